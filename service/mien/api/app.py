@@ -1,0 +1,127 @@
+"""The application, and the server that runs it."""
+
+import gc
+import logging
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from socket import socket
+
+import anyio
+import uvicorn
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+import mien
+from mien.api import admin_routes, gallery_routes, search_routes, update_routes
+from mien.api.observation import Metrics, Observe
+from mien.api.problems import explain_errors
+from mien.gallery.database import holding
+from mien.logs import configure_logs
+from mien.service import Service
+from mien.settings import Settings
+
+CONSOLE = Path(mien.__file__).parent / "console"
+SHUTDOWN_SECONDS = 10
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # More requests at once would use more memory and be no faster.
+        anyio.to_thread.current_default_thread_limiter().total_tokens = (
+            4 + 2 * service.settings.threads
+        )
+        yield
+        service.worker.stop()
+
+    app = FastAPI(
+        title="Mien",
+        summary=mien.__doc__,
+        version=mien.__version__,
+        lifespan=lifespan,
+        docs_url=None,  # these two pages load their scripts from outside
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service, app.state.metrics = service, Metrics()
+    app.add_middleware(Observe, metrics=app.state.metrics)
+    explain_errors(app)
+    for router in (
+        search_routes.router,
+        gallery_routes.router,
+        gallery_routes.admin_router,
+        update_routes.router,
+        admin_routes.router,
+        admin_routes.metrics_router,
+    ):
+        app.include_router(router)
+
+    @app.get("/healthz", tags=["operation"])
+    async def healthz() -> dict[str, str]:
+        """The process answers."""
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["operation"])
+    def readyz() -> dict[str, str]:
+        """The database answers, and the indexes are level with it."""
+        service.live.current()
+        return {"status": "ready"}
+
+    @app.get("/", include_in_schema=False)
+    async def console() -> FileResponse:
+        return FileResponse(CONSOLE / "index.html")
+
+    app.mount("/console", StaticFiles(directory=CONSOLE))
+    describe = app.openapi
+
+    def with_key_scheme() -> dict[str, object]:
+        document = describe()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        return document
+
+    app.openapi = with_key_scheme  # type: ignore[method-assign]
+    return app
+
+
+def serve(
+    settings: Settings, once_ready: Callable[[], None] | None = None, log_requests: bool = True
+) -> None:
+    configure_logs(logging.INFO if log_requests else logging.WARNING)
+    # uvicorn raises the signal again once it has stopped. Python would then wait for a running
+    # job's thread; the default action does not, and the job resumes at the next start.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with holding(settings) as database:
+        service = Service(settings, database)
+        service.start()
+        config = uvicorn.Config(
+            create_app(service),
+            host=settings.host,
+            port=settings.port,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        _Server(config, settings, once_ready).run()
+
+
+class _Server(uvicorn.Server):
+    def __init__(
+        self, config: uvicorn.Config, settings: Settings, once_ready: Callable[[], None] | None
+    ) -> None:
+        super().__init__(config)
+        self.settings, self.once_ready = settings, once_ready
+
+    async def startup(self, sockets: list[socket] | None = None) -> None:
+        await super().startup(sockets)
+        gc.freeze()  # collections then skip all that starting up made, and stay short
+        key = "MIEN_API_KEY" if self.settings.api_key else self.settings.key_file
+        print(f"Mien serves {self.settings.service_url}. The admin key is in {key}", flush=True)
+        if self.once_ready:
+            threading.Thread(target=self.once_ready, daemon=True).start()

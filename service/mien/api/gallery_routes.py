@@ -1,0 +1,100 @@
+"""Enrolling and managing people."""
+
+from typing import Annotated
+
+from fastapi import File, Form, UploadFile
+from pydantic import BaseModel, Field
+
+from mien.api import fields
+from mien.api.access import Call, guarded_router
+from mien.errors import BadInput
+from mien.gallery.encoding import StoredInput
+from mien.gallery.enrolment import NewSample
+from mien.gallery.names import clean_name, optional_name
+from mien.schemas import EnrolledSample, Enrolment, PeoplePage, Person
+
+router = guarded_router("enrol", "gallery")
+admin_router = guarded_router("admin", "gallery")
+
+
+class Rename(BaseModel):
+    person_id: fields.PersonId = Field(description="The new id.", examples=["Ada L."])
+
+
+class Merge(BaseModel):
+    person_id: fields.PersonId = Field(description="The id that goes.", examples=["ada2"])
+    into: fields.PersonId = Field(description="The id that stays.", examples=["ada"])
+
+
+@router.post("/gallery", status_code=201)
+def enrol(
+    call: Call,
+    person_id: Annotated[str, Form(examples=["ada"])],
+    file: Annotated[list[UploadFile], File(description="Pictures or walks of this person.")],
+    covariate: fields.Covariate = None,
+    camera: fields.Camera = None,
+    box: fields.BoxText = None,
+    mask: fields.Mask = None,
+) -> Enrolment:
+    """Add samples, and the person if they are new. All of the files are stored, or none."""
+    name, tags = (
+        clean_name(person_id),
+        (optional_name(covariate, "covariate"), optional_name(camera, "camera")),
+    )
+    if mask and mask.size and len(file) > 1:
+        raise BadInput(
+            "A `mask` belongs to one picture. Send each picture with its mask in a request of its own."
+        )
+    new, seen = [], []
+    for upload in file:
+        reading = fields.read_upload(call, upload, box, mask)
+        new.append(NewSample(StoredInput.of(reading.sample), reading.digest, *tags))
+        seen.append(reading.seen)
+    added = call.service.enroller.enrol(call.key_name, name, new)
+    samples = [
+        EnrolledSample(**s, sample_id=n, new=fresh)
+        for s, (n, fresh) in zip(seen, added, strict=True)
+    ]
+    return Enrolment(person_id=name, samples=samples)
+
+
+@router.get("/gallery")
+def list_people(
+    call: Call,
+    limit: fields.PageSize = 100,
+    after: str | None = None,
+    containing: str | None = None,
+) -> PeoplePage:
+    """People in the order of their ids."""
+    return call.service.people.page(
+        limit, optional_name(after, "after"), optional_name(containing, "containing")
+    )
+
+
+@router.get("/gallery/{person_id:path}")
+def get_person(call: Call, person_id: fields.PersonInPath) -> Person:
+    return call.service.people.get(person_id)
+
+
+@admin_router.delete("/gallery/{person_id:path}", status_code=204)
+def erase_person(call: Call, person_id: fields.PersonInPath) -> None:
+    """Erase the person's name, inputs and vectors, under every model version."""
+    call.service.people.erase(call.key_name, person_id)
+
+
+@admin_router.patch("/gallery/{person_id:path}")
+def rename_person(call: Call, person_id: fields.PersonInPath, change: Rename) -> Person:
+    call.service.people.rename(call.key_name, person_id, change.person_id)
+    return call.service.people.get(change.person_id)
+
+
+@admin_router.post("/merge")
+def merge_people(call: Call, merge: Merge) -> Person:
+    call.service.people.merge(call.key_name, merge.person_id, merge.into)
+    return call.service.people.get(merge.into)
+
+
+@admin_router.delete("/samples/{sample_id}", status_code=204)
+def erase_sample(call: Call, sample_id: fields.SampleId) -> None:
+    """A person goes with their last sample."""
+    call.service.people.erase_sample(call.key_name, sample_id)

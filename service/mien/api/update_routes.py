@@ -1,0 +1,85 @@
+"""Update jobs and model versions."""
+
+from typing import Annotated
+
+from fastapi import File, Form, Response, UploadFile
+
+from mien.api import fields
+from mien.api.access import Call, guarded_router
+from mien.embedding.bundle import Bundle
+from mien.embedding.intake import digest_of
+from mien.errors import BadInput, Conflict, naming
+from mien.gallery.names import clean_name
+from mien.schemas import Job, JobAccepted, Method, ModelVersion
+from mien.updates.uploads import checked_archive
+from mien.updates.worker import any_worker_trains
+
+router = guarded_router("admin", "updates", limit="max_update_bytes")
+
+
+@router.post("/incremental-update", status_code=202)
+def start_update(
+    call: Call,
+    response: Response,
+    covariate: Annotated[str, Form(examples=["coat"])],
+    file: Annotated[UploadFile, File(description="A zip or tar of <person_id>/<sample>.")],
+    method: Annotated[Method, Form()] = "metric",
+) -> JobAccepted:
+    """Enrol samples under a new covariate, and improve the model with them if that proves better."""
+    service, covariate = call.service, clean_name(covariate, "covariate")
+    if method == "ilgaco" and not any_worker_trains(service.database):
+        raise Conflict(
+            "No worker can train. Install Mien's `train` extra and run `mien worker` on this data "
+            "(docker compose starts one), or use method=metric."
+        )
+    with checked_archive(
+        file.file, file.filename or "file", service.intake, service.database
+    ) as archive:
+        if method == "ilgaco" and archive.modality != "gait":
+            raise BadInput(
+                "method=ilgaco learns from walks, and these are pictures. Use method=metric."
+            )
+        job_id = service.jobs.create(
+            call.key_name, covariate, method, archive, digest_of([file.file])
+        )
+    service.worker.enqueue(service.jobs.get(job_id))
+    response.headers["Location"] = f"/incremental-update/{job_id}"
+    return JobAccepted(job_id=job_id)
+
+
+@router.get("/incremental-update")
+def list_jobs(call: Call, limit: fields.PageSize = 100) -> list[Job]:
+    """Newest first."""
+    return call.service.jobs.newest(limit)
+
+
+@router.get("/incremental-update/{job_id}")
+def get_job(call: Call, job_id: fields.Identifier) -> Job:
+    return call.service.jobs.get(job_id)
+
+
+@router.delete("/incremental-update/{job_id}")
+def cancel_job(call: Call, job_id: fields.Identifier) -> Job:
+    """The model stays as it is. The job's samples are still enrolled."""
+    return call.service.jobs.cancel(call.key_name, job_id)
+
+
+@router.get("/models")
+def list_versions(call: Call) -> list[ModelVersion]:
+    return call.service.switcher.all()
+
+
+@router.post("/models", status_code=201)
+def install_bundle(
+    call: Call, file: Annotated[UploadFile, File(description="An archive of an exported bundle.")]
+) -> ModelVersion:
+    """Embed the gallery with this bundle, then switch to it."""
+    with naming(file.filename or "file"):
+        bundle = Bundle.from_archive(file.file, call.service.settings)
+    return call.service.switcher.install(call.key_name, bundle)
+
+
+@router.post("/models/{version}/activate")
+def activate_version(call: Call, version: fields.Identifier) -> ModelVersion:
+    """Roll back, or forward. Samples enrolled since are embedded first."""
+    return call.service.switcher.activate(call.key_name, version)

@@ -1,0 +1,78 @@
+"""Options and output that commands share."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from mien.errors import BadInput
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+    from rich.progress import Progress
+
+    from mien.client import Client
+
+Data = Annotated[Path | None, typer.Option(help="The data folder (MIEN_DATA).", show_default=False)]
+Url = Annotated[
+    str | None, typer.Option(help="The service (MIEN_URL).", show_default="http://127.0.0.1:8000")
+]
+ApiKey = Annotated[
+    str | None,
+    typer.Option("--key", help="MIEN_API_KEY is safer.", show_default="the data folder's"),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Clothes = Annotated[
+    Literal["changed", "same"], typer.Option(help="`same` also looks at the clothes.")
+]
+BoxText = Annotated[str | None, typer.Option(help="x,y,width,height of the person.")]
+ExistingPath = Annotated[Path, typer.Argument(exists=True)]
+ExistingFolder = Annotated[Path, typer.Argument(exists=True, file_okay=False)]
+
+
+def connect(data: Path | None, url: str | None, key: str | None) -> "Client":
+    from mien.client import Client
+    from mien.settings import load_settings
+
+    settings = load_settings(data=data, url=url, api_key=key)
+    if not (key := settings.known_key()):
+        raise BadInput(
+            f"There is no key in {settings.key_file}. Set MIEN_API_KEY, or give the server's --data folder."
+        )
+    return Client(settings.service_url, key)
+
+
+def progress_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+def print_json(value: Any) -> None:
+    from pydantic_core import to_jsonable_python
+
+    print(json.dumps(to_jsonable_python(value), indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(
+        *(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False
+    )
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))  # never markup
+    Console().print(table)
+
+
+def print_records(records: "Iterable[BaseModel]", fields: Sequence[str], as_json: bool) -> None:
+    if as_json:
+        print_json(list(records))
+    else:
+        print_table(fields, ([getattr(record, field) for field in fields] for record in records))

@@ -1,0 +1,97 @@
+"""Commands that work on a data folder."""
+
+import os
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.cli.common import Data, ExistingPath
+from mien.errors import BadInput
+
+app = typer.Typer()
+Host = Annotated[str | None, typer.Option(show_default="127.0.0.1")]
+Port = Annotated[int | None, typer.Option(show_default="8000")]
+
+
+@app.command()
+def serve(data: Data = None, host: Host = None, port: Port = None) -> None:
+    """Run the service and its console."""
+    from mien.api.app import serve
+    from mien.settings import load_settings
+
+    serve(load_settings(data=data, host=host, port=port))
+
+
+@app.command()
+def demo(data: Data = None, host: Host = None, port: Port = None) -> None:
+    """Serve a few drawn people from a data folder of their own, and find one in other clothes."""
+    from platformdirs import user_data_path
+
+    from mien.api.app import serve
+    from mien.demo.tour import tour
+    from mien.settings import load_settings
+
+    settings = load_settings(data=data or user_data_path("mien-demo"), host=host, port=port)
+    # Whatever the environment says, drawn people never go into a real gallery.
+    settings = settings.model_copy(update={"database_url": None, "url": None})
+    serve(settings, once_ready=lambda: tour(settings), log_requests=False)
+
+
+@app.command()
+def worker(data: Data = None) -> None:
+    """Run update jobs for a service on the same data folder or database."""
+    import signal
+
+    from mien.gallery.database import Database
+    from mien.gallery.live import Embedders
+    from mien.logs import configure_logs
+    from mien.settings import load_settings
+    from mien.updates.runner import JobRunner
+    from mien.updates.worker import Worker, can_train
+
+    if not can_train():
+        raise BadInput(
+            "A worker needs Mien's `train` extra. The server runs `metric` jobs by itself."
+        )
+    configure_logs()
+    settings = load_settings(data=data, train=True)
+    database = Database.open(settings)
+    jobs = Worker(JobRunner(database, Embedders(database, settings.threads), settings), "worker")
+    jobs.start()
+    stopped = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopped.set())
+    stopped.wait()
+    jobs.stop()
+    os._exit(0)  # without waiting for a running job, which resumes at the next start
+
+
+@app.command()
+def backup(file: Path, data: Data = None) -> None:
+    """Write all stored data to one file, also while the service runs."""
+    from mien.gallery.backup import back_up
+    from mien.gallery.database import DATABASE_FILE, Database
+    from mien.settings import load_settings
+
+    settings = load_settings(data=data)
+    if settings.database_url is None and not (settings.data / DATABASE_FILE).exists():
+        raise BadInput(f"{settings.data} holds no Mien data. Give the server's --data folder.")
+    with closing(Database.open(settings)) as database:
+        back_up(database, file)
+    print(f"Saved {file}. It holds biometric data, and later erasures do not reach it.")
+
+
+@app.command()
+def restore(file: ExistingPath, data: Data = None) -> None:
+    """Load a backup into a new data folder or an empty database."""
+    from mien.gallery.backup import restore
+    from mien.gallery.database import holding
+    from mien.settings import load_settings
+
+    settings = load_settings(data=data)
+    with holding(settings) as database:
+        restore(file, database, settings.data)
+    print("Restored. Start `mien serve`.")

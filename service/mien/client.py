@@ -1,0 +1,221 @@
+"""A typed client for the HTTP API."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from http import HTTPStatus
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from mien import schemas
+from mien.errors import MienError, Unavailable
+
+# A path, bare content, or content with the name that errors should call it by.
+Source = str | PathLike[str] | bytes | tuple[str, bytes | IO[bytes]]
+Box = tuple[int, int, int, int] | str
+
+
+class Refused(MienError):
+    """The service answered with a problem document."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        self.status = response.status_code
+        if response.headers.get("content-type") == "application/problem+json":
+            problem = schemas.Problem.model_validate_json(response.content)
+            super().__init__(problem.detail, **problem.model_extra or {})
+        else:
+            super().__init__(
+                f"{response.url} answered {self.status}, not as Mien would. Check the URL."
+            )
+
+
+def _box(box: Box | None) -> str | None:
+    return ",".join(map(str, box)) if isinstance(box, tuple | list) else box
+
+
+def _segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+class Client:
+    def __init__(self, url: str, key: str, timeout: float | None = 600) -> None:
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {key}".encode()},
+            timeout=httpx.Timeout(timeout, connect=10),
+            verify=not url.startswith("http://"),  # loading certificates is slow, and unused there
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def enrol(
+        self,
+        person_id: str,
+        *files: Source,
+        covariate: str | None = None,
+        camera: str | None = None,
+        box: Box | None = None,
+        mask: Source | None = None,
+    ) -> schemas.Enrolment:
+        fields = {
+            "person_id": person_id,
+            "covariate": covariate,
+            "camera": camera,
+            "box": _box(box),
+        }
+        return schemas.Enrolment(**self._upload("/gallery", files, fields, mask))
+
+    def query(
+        self,
+        file: Source,
+        *,
+        top_k: int = 10,
+        clothes: schemas.Clothes = "changed",
+        box: Box | None = None,
+        mask: Source | None = None,
+        camera: str | None = None,
+        covariate: str | None = None,
+    ) -> schemas.Answer:
+        fields = {
+            "top_k": top_k,
+            "clothes": clothes,
+            "box": _box(box),
+            "camera": camera,
+            "covariate": covariate,
+        }
+        return schemas.Answer(**self._upload("/query", [file], fields, mask))
+
+    def verify(
+        self, first: Source, second: Source, *, clothes: schemas.Clothes = "changed"
+    ) -> schemas.Verification:
+        return schemas.Verification(
+            **self._upload("/verify", [first, second], {"clothes": clothes})
+        )
+
+    def review(self, query_id: str, person_id: str, *, confirmed: bool) -> None:
+        self._send(
+            "POST",
+            f"/query/{_segment(query_id)}/review",
+            json={"person_id": person_id, "confirmed": confirmed},
+        )
+
+    def people(self) -> Iterator[schemas.PersonSummary]:
+        after: str | None = ""
+        while after is not None:
+            page = schemas.PeoplePage(
+                **self._send("GET", "/gallery", params={"after": after, "limit": 1000})
+            )
+            yield from page.people
+            after = page.next
+
+    def person(self, person_id: str) -> schemas.Person:
+        return schemas.Person(**self._send("GET", f"/gallery/{_segment(person_id)}"))
+
+    def rename(self, person_id: str, new_id: str) -> schemas.Person:
+        return schemas.Person(
+            **self._send("PATCH", f"/gallery/{_segment(person_id)}", json={"person_id": new_id})
+        )
+
+    def merge(self, person_id: str, into: str) -> schemas.Person:
+        return schemas.Person(
+            **self._send("POST", "/merge", json={"person_id": person_id, "into": into})
+        )
+
+    def delete_person(self, person_id: str) -> None:
+        self._send("DELETE", f"/gallery/{_segment(person_id)}")
+
+    def delete_sample(self, sample_id: int) -> None:
+        self._send("DELETE", f"/samples/{sample_id}")
+
+    def start_update(
+        self, archive: Source, covariate: str, method: schemas.Method = "metric"
+    ) -> str:
+        fields = {"covariate": covariate, "method": method}
+        return schemas.JobAccepted(**self._upload("/incremental-update", [archive], fields)).job_id
+
+    def job(self, job_id: str) -> schemas.Job:
+        return schemas.Job(**self._send("GET", f"/incremental-update/{_segment(job_id)}"))
+
+    def wait(
+        self, job_id: str, on_progress: Callable[[schemas.Job], object] | None = None
+    ) -> schemas.Job:
+        while not (job := self.job(job_id)).ended:
+            if on_progress:
+                on_progress(job)
+            time.sleep(0.2)
+        return job
+
+    def jobs(self) -> list[schemas.Job]:
+        return [schemas.Job(**job) for job in self._send("GET", "/incremental-update")]
+
+    def cancel(self, job_id: str) -> schemas.Job:
+        return schemas.Job(**self._send("DELETE", f"/incremental-update/{_segment(job_id)}"))
+
+    def versions(self) -> list[schemas.ModelVersion]:
+        return [schemas.ModelVersion(**version) for version in self._send("GET", "/models")]
+
+    def activate(self, version: str) -> schemas.ModelVersion:
+        return schemas.ModelVersion(**self._send("POST", f"/models/{_segment(version)}/activate"))
+
+    def install(self, bundle_archive: Source) -> schemas.ModelVersion:
+        return schemas.ModelVersion(**self._upload("/models", [bundle_archive], {}))
+
+    def create_key(self, name: str, role: schemas.Role) -> schemas.NewKey:
+        return schemas.NewKey(**self._send("POST", "/keys", json={"name": name, "role": role}))
+
+    def keys(self) -> list[schemas.Key]:
+        return [schemas.Key(**key) for key in self._send("GET", "/keys")]
+
+    def revoke_key(self, name: str) -> None:
+        self._send("DELETE", f"/keys/{_segment(name)}")
+
+    def audit(self) -> Iterator[schemas.AuditEntry]:
+        """Newest first."""
+        position: dict[str, int] = {}
+        while True:
+            page = schemas.AuditPage(
+                **self._send("GET", "/audit", params=position | {"limit": 1000})
+            )
+            yield from page.entries
+            if page.next is None:
+                return
+            position = {"before": page.next}
+
+    def _upload(
+        self, path: str, files: Sequence[Source], fields: dict[str, Any], mask: Source | None = None
+    ) -> Any:
+        with ExitStack() as stack:
+
+            def part(source: Source) -> tuple[str, bytes | IO[bytes]]:
+                if isinstance(source, tuple | bytes):
+                    return ("file", source) if isinstance(source, bytes) else source
+                name = Path(source).name.encode(errors="replace").decode()
+                return name, stack.enter_context(Path(source).open("rb"))
+
+            parts = [("file", part(file)) for file in files] + (
+                [("mask", part(mask))] if mask else []
+            )
+            given = {name: value for name, value in fields.items() if value is not None}
+            return self._send("POST", path, data=given, files=parts)
+
+    def _send(self, method: str, path: str, **options: Any) -> Any:
+        try:
+            response = self._http.request(method, path, **options)
+        except httpx.TransportError as error:
+            raise Unavailable(
+                f"No answer from {self._http.base_url} ({error}). Start `mien serve`, or check the URL."
+            ) from error
+        if not response.is_success:
+            raise Refused(response)
+        return None if response.status_code == HTTPStatus.NO_CONTENT else response.json()

@@ -1,0 +1,1 @@
+"""Drawn people, for trying Mien without anyone's photos."""

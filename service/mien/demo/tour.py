@@ -1,0 +1,30 @@
+"""What `mien demo` does once its service is up."""
+
+import io
+
+import numpy as np
+
+from mien.cli.search import print_answer
+from mien.client import Client
+from mien.demo.drawing import portrait, walk_silhouettes
+from mien.gallery.encoding import png
+from mien.settings import Settings
+
+PEOPLE, SOUGHT = 5, 2
+
+
+def tour(settings: Settings) -> None:
+    with Client(settings.service_url, settings.known_key() or "") as client:
+        for person in range(1, PEOPLE + 1):
+            np.save(walk := io.BytesIO(), walk_silhouettes(person))
+            pictures = (png(portrait(person, outfit=0, shot=shot)) for shot in range(3))
+            client.enrol(f"drawn-{person}", *pictures, walk.getvalue())
+        picture = settings.data / f"drawn-{SOUGHT}-in-other-clothes.png"
+        picture.write_bytes(png(portrait(SOUGHT, outfit=1, shot=9)))
+        print(f"\nEnrolled {PEOPLE} drawn people. They are cartoons, made by Mien's own code.")
+        print(f"Who is {picture}?\n")
+        print_answer(client.query(picture))
+    print(
+        f"\nOpen {settings.service_url} and paste the key to try it. Ctrl-C stops the service.",
+        flush=True,
+    )

@@ -1,0 +1,33 @@
+"""How high strangers score. The bundle's calibration and the gallery's own are both fitted here."""
+
+import math
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.embedding.bundle import Calibration
+
+_TAIL_RATES = np.array([0.3, 0.1, 0.03, 0.01, 0.003, 0.001])
+
+
+def deviate(rate: float) -> float:
+    """The standard normal value that is exceeded at this rate."""
+    return -NormalDist().inv_cdf(rate)
+
+
+def fit_tail(impostor_scores: NDArray[Any]) -> Calibration:
+    """A line through the upper quantiles. Only the tail matters, and it is heavier than the bulk."""
+    rates = _TAIL_RATES[: max(2, int(np.sum(_TAIL_RATES * len(impostor_scores) >= 3)))]
+    quantiles = np.arctanh(np.quantile(impostor_scores, 1 - rates).clip(-0.9999, 0.9999))
+    spread, mean = np.polyfit([deviate(rate) for rate in rates], quantiles, 1)
+    return Calibration(mean=float(mean), spread=float(spread))
+
+
+def score_exceeded_at(rate: float, tail: Calibration) -> float:
+    return math.tanh(tail.mean + tail.spread * deviate(rate))
+
+
+def impostor_scores(vectors: NDArray[np.float32], people: NDArray[Any]) -> NDArray[np.float32]:
+    return np.asarray((vectors @ vectors.T)[np.triu(people[:, None] != people)])

@@ -1,0 +1,93 @@
+"""Walks that arrive as silhouettes: an array, or frame files in an archive or a folder."""
+
+import io
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mien.embedding.silhouettes import Skip, Walk, gather, levels, silhouette
+from mien.errors import MienError, TooLarge, naming
+from mien.media.archives import Entry
+from mien.media.arrays import array_frames, check_frame_count
+from mien.media.folders import is_note, natural_order
+from mien.media.images import Pixels, open_image, upright_rgb
+from mien.media.kinds import kind_of
+from mien.media.limits import Limits
+
+MAX_FRAME_BYTES = 64 * 2**20
+_MASK_COLOURS = 16
+
+
+def from_array(frames: NDArray[Any]) -> Iterator[Pixels | Skip]:
+    return (silhouette(levels(frame if frame.ndim == 2 else frame.max(2))) for frame in frames)
+
+
+class FrameFiles:
+    """Frames are read in any order, as a tar needs, and sorted by name afterwards."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._photos = limits, 0
+        self._frames: list[tuple[PurePath, Pixels | Skip]] = []
+
+    def add(self, path: PurePath, file: IO[bytes]) -> None:
+        if self._photos > len(self._frames) / 2 + 4:  # they will be refused; decode no more
+            return
+        with naming(str(path)):
+            if kind_of(file) == "array":
+                frames = list(from_array(array_frames(file, self._limits)))
+            else:
+                frames = [_frame(file, self._limits)]
+        self._frames += [(path, frame) for frame in frames]
+        self._photos += sum(frame is Skip.PHOTO for frame in frames)
+        check_frame_count(len(self._frames), self._limits)
+
+    def walk(self) -> Walk:
+        return gather(
+            frame for _, frame in sorted(self._frames, key=lambda pair: natural_order(pair[0]))
+        )
+
+
+def from_entries(entries: Iterable[Entry], limits: Limits) -> Walk:
+    frames = FrameFiles(limits)
+    for entry in entries:
+        if entry.size > MAX_FRAME_BYTES:
+            raise TooLarge(f"{entry.path} is over 64 MB, too large for a frame.")
+        if not is_note(entry.path):
+            with entry.open() as file:
+                frames.add(entry.path, io.BytesIO(file.read()))
+    return frames.walk()
+
+
+def is_frame(file: IO[bytes], limits: Limits) -> bool:
+    """Is this one silhouette of a walk, and not a sample of its own?"""
+    try:
+        return kind_of(file) == "image" and _frame(file, limits) is not Skip.PHOTO
+    except MienError:  # reading it as a sample will name the fault
+        return False
+
+
+def _frame(file: IO[bytes], limits: Limits) -> Pixels | Skip:
+    with open_image(file, limits) as image:
+        values = (
+            np.asarray(image) if image.mode in ("1", "L", "I", "I;16") else _mask_in_colour(image)
+        )
+    return Skip.PHOTO if values is None else silhouette(levels(values))
+
+
+def _mask_in_colour(image: Image.Image) -> Pixels | None:
+    """Segmenters also save masks as grey RGB, in a few label colours, or as transparency."""
+    red, green, blue = upright_rgb(image).transpose(2, 0, 1)
+    brightest = np.maximum(np.maximum(red, green), blue)
+    tinted = np.mean(brightest - np.minimum(np.minimum(red, green), blue) > 24) > 0.005
+    if tinted:
+        return (
+            None if image.getcolors(_MASK_COLOURS) is None else np.asarray(brightest > 0, np.uint8)
+        )
+    if image.has_transparency_data:
+        alpha = np.asarray(image.convert("RGBA").getchannel("A"))
+        return alpha if alpha.min() < alpha.max() else brightest
+    return np.asarray(brightest)

@@ -1,0 +1,52 @@
+"""The built-in human parser: which pixels are hair, skin, shoes, clothes or carried things."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.embedding.fusion import resize
+from mien.embedding.session import Session
+from mien.media.images import Pixels
+
+PARSER_SIZE = (128, 64)
+
+
+class Part(IntEnum):
+    BACKGROUND = 0
+    HAIR = 1
+    SKIN = 2
+    SHOES = 3
+    UPPER_CLOTHES = 4
+    LOWER_CLOTHES = 5
+    CARRIED = 6
+
+
+# Skin stands as LIP's face. LIP has no class for carried things; they are background there.
+LIP_CLASS_OF_PART = np.array([0, 2, 13, 18, 5, 9, 0], np.uint8)
+# Leaked clothing misleads more than a lost pixel of skin does, so doubt counts as clothing.
+CLOTHES_DOUBT = 0.35
+
+
+@dataclass(frozen=True)
+class Parsing:
+    chances: NDArray[np.float32]  # [parts, 128, 64]
+
+    @property
+    def clothes(self) -> NDArray[np.float32]:
+        return np.asarray(self.chances[Part.UPPER_CLOTHES] + self.chances[Part.LOWER_CLOTHES])
+
+    @property
+    def lip_labels(self) -> Pixels:
+        weighted = self.chances.copy()
+        weighted[Part.UPPER_CLOTHES : Part.CARRIED] += self.clothes > CLOTHES_DOUBT
+        return np.asarray(LIP_CLASS_OF_PART[weighted.argmax(0)])
+
+
+class Parser:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def __call__(self, pixels: Pixels) -> Parsing:
+        return Parsing(self.session.run(pixels=resize(pixels, *PARSER_SIZE)[None])[0])

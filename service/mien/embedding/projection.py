@@ -1,0 +1,53 @@
+"""A linear map over embeddings, and its closed-form fit."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.embedding.embedder import Vectors, unit
+
+MAX_DIMENSIONS = 512
+
+
+@dataclass(frozen=True)
+class Projection:
+    mean: Vectors
+    matrix: Vectors  # [inputs, outputs]
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        return unit((vectors - self.mean) @ self.matrix)
+
+    def to_bytes(self) -> bytes:
+        file = io.BytesIO()
+        np.savez(file, mean=self.mean, matrix=self.matrix)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Projection":
+        return cls(**np.load(io.BytesIO(content)))
+
+
+def principal_axes(vectors: Vectors, count: int = MAX_DIMENSIONS) -> Vectors:
+    centred = vectors - vectors.mean(0)
+    return np.ascontiguousarray(np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count])
+
+
+class WithinPersonScatter:
+    """How one person's vectors vary. Whitening it plays those directions down."""
+
+    def __init__(self, vectors: Vectors, people: NDArray[Any]) -> None:
+        residuals = vectors.copy()
+        for person in np.unique(people):
+            residuals[people == person] -= vectors[people == person].mean(0)
+        variances, self.axes = np.linalg.eigh(residuals.T @ residuals)
+        self.variances = variances.clip(0) / max(variances.mean(), 1e-12)
+
+    def scales(self, shrinkage: float) -> Vectors:
+        """Shrinkage 1 changes no score; towards 0 the whitening becomes complete."""
+        return np.asarray(((1 - shrinkage) * self.variances + shrinkage) ** -0.5, np.float32)
+
+    def whitening(self, shrinkage: float) -> Vectors:
+        return np.asarray(self.axes * self.scales(shrinkage))

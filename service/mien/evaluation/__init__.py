@@ -1,0 +1,1 @@
+"""Data set readers, protocols and metrics. Training shares them; none needs torch."""

@@ -1,0 +1,89 @@
+"""Reads a data set's files into the same normalised inputs that the service makes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+from mien.embedding.crops import Crop
+from mien.embedding.frame_files import from_array, is_frame
+from mien.embedding.intake import Intake
+from mien.embedding.pictures import read_crop
+from mien.embedding.silhouettes import Walk, gather
+from mien.errors import BadInput, naming
+from mien.evaluation.gait_sets import Recording, opengait_frames
+from mien.media.folders import files_under, is_note, subfolders
+from mien.media.kinds import kind_of
+from mien.media.limits import Limits
+from mien.settings import load_settings
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], label: str
+) -> Iterator[Result]:
+    """In order, with a progress bar. Working in batches bounds the memory."""
+    console = Console(stderr=True)
+    with ThreadPoolExecutor(load_settings().threads) as pool:
+        batches = (pool.map(work, items[start : start + 64]) for start in range(0, len(items), 64))
+        yield from track(
+            chain.from_iterable(batches), label, len(items), console=console, transient=True
+        )
+
+
+@dataclass(frozen=True)
+class CropReader:
+    root: Path
+    masks: Path | None = None  # SCHP's PNGs, in a tree that mirrors the root
+    intake: Intake | None = None  # finds the person; without it, each picture is a crop already
+
+    def __call__(self, path: Path) -> Crop:
+        with naming(str(path)), path.open("rb") as file:
+            if self.masks is None:
+                return (
+                    self.intake.read_picture(file) if self.intake else read_crop(file, Limits())
+                )[0]
+            mask = (self.masks / path.relative_to(self.root)).with_suffix(".png")
+            if not mask.is_file():
+                raise BadInput(f"its mask {mask} is missing.")
+            with mask.open("rb") as labels:
+                return read_crop(file, Limits(), mask=labels)[0]
+
+
+def holds_walks(root: Path, limits: Limits) -> bool:
+    """Judged by the first sample in a folder per person."""
+    files = (
+        file for person in subfolders(root) for file in files_under(person) if not is_note(file)
+    )
+    if (first := next(files, None)) is None:
+        raise BadInput(f"{root} holds no samples. Lay it out as <person>/<sample>.")
+    with naming(str(first)), first.open("rb") as file:
+        return first.suffix == ".pkl" or kind_of(file) != "image" or is_frame(file, limits)
+
+
+def read_walk(path: Path, intake: Intake) -> Walk | None:
+    """None for a walk that is too short, which the service would refuse."""
+    try:
+        if path.suffix == ".pkl":
+            with naming(str(path)):
+                return gather(from_array(opengait_frames(path)))
+        sample = intake.read_path(path).sample
+    except BadInput as error:
+        if "usable_frames" in error.members:
+            return None
+        raise
+    if not isinstance(sample, Walk):
+        raise BadInput(f"{path} is a still picture, and a walk is needed.")
+    return sample
+
+
+def read_walks(recordings: Sequence[Recording], intake: Intake) -> Iterator[tuple[Recording, Walk]]:
+    walks = in_parallel(lambda recording: read_walk(recording.path, intake), recordings, "Walks")
+    return ((recording, walk) for walk, recording in zip(walks, recordings, strict=True) if walk)

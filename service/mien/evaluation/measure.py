@@ -1,0 +1,115 @@
+"""`mien evaluate`: one model on one data set."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from mien.embedding.bundle import SHIPPED
+from mien.embedding.embedder import Vectors
+from mien.embedding.intake import Intake
+from mien.errors import BadInput
+from mien.evaluation.gait_sets import GAIT_SETS, cross_view_rank1
+from mien.evaluation.image_sets import IMAGE_SETS, Protocol, Shot
+from mien.evaluation.inputs import CropReader, holds_walks, read_walks
+from mien.evaluation.models import Model, bundle_model
+from mien.evaluation.open_set import Labelled, OpenSet, open_set
+from mien.evaluation.ranking import Ranking
+from mien.schemas import Clothes
+from mien.settings import load_settings
+
+Table = tuple[list[str], list[list[str]]]
+
+
+@dataclass
+class Results:
+    rankings: dict[str, Ranking] = field(default_factory=dict)
+    open_sets: dict[str, OpenSet] = field(default_factory=dict)
+    by_view: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def tables(self) -> Iterator[Table]:
+        def row(name: str, *values: float) -> list[str]:
+            return [name, *(str(x) if isinstance(x, int) else f"{x:.1f}" for x in values)]
+
+        if self.rankings:
+            rows = [
+                row(n, r.queries, r.cmc[0], r.cmc[4], r.cmc[9], r.mean_ap)
+                for n, r in self.rankings.items()
+            ]
+            yield ["protocol", "queries", "rank-1", "rank-5", "rank-10", "mAP"], rows
+        if self.open_sets:
+            rows = [
+                row(n, o.people, o.strangers_accepted, o.enrolled_accepted)
+                for n, o in self.open_sets.items()
+            ]
+            yield ["protocol", "people enrolled", "strangers accepted", "enrolled accepted"], rows
+        if self.by_view:
+            views = list(next(iter(self.by_view.values())))
+            yield (
+                ["probe", *views],
+                [row(name, *scores.values()) for name, scores in self.by_view.items()],
+            )
+
+
+def labelled(shots: Sequence[Shot], vectors: Vectors) -> Labelled:
+    return Labelled(
+        vectors, np.array([s.person for s in shots]), np.array([s.camera for s in shots])
+    )
+
+
+def measure(
+    data: Path, dataset: str, model: Model | Path | None, clothes: Clothes, masks: Path | None
+) -> Results:
+    settings, results = load_settings(), Results()
+    intake = Intake(settings)
+    walks = dataset == "casia-b" or (dataset == "folder" and holds_walks(data, settings))
+    if not isinstance(model, Model):
+        # A user's own photos are read as the service would; public sets are crops already.
+        read = CropReader(data, masks, intake if dataset == "folder" else None)
+        model = bundle_model(model or SHIPPED / ("gait" if walks else clothes), read)
+
+    def score(name: str, protocol: Protocol, queries: Vectors, gallery: Vectors) -> None:
+        results.rankings[name] = protocol.score(queries, gallery)
+        findable = len({s.person for s in protocol.queries} & {s.person for s in protocol.gallery})
+        if model.calibration and findable > 1:
+            sides = labelled(protocol.gallery, gallery), labelled(protocol.queries, queries)
+            results.open_sets[name] = open_set(
+                *sides, findable // 2, model.calibration, settings.stranger_rate, 3
+            )
+
+    if walks and model.embed_walk:
+        embedded = [
+            (r, model.embed_walk(walk))
+            for r, walk in read_walks(GAIT_SETS[dataset](data).test, intake)
+        ]
+        if not embedded:
+            raise BadInput(f"{data} holds no usable walk of a test person.")
+        recordings, vectors = [r for r, _ in embedded], np.stack([vector for _, vector in embedded])
+        if dataset == "casia-b":
+            results.by_view = cross_view_rank1(recordings, vectors)
+        else:
+            shots = [Shot(r.path, r.person, str(r.path)) for r in recordings]
+            score("leave one out", Protocol(shots, shots), vectors, vectors)
+    elif not walks and model.embed_shots:
+        protocols = IMAGE_SETS[dataset](data).protocols
+        shots = list(
+            dict.fromkeys(shot for p in protocols.values() for shot in p.queries + p.gallery)
+        )
+        if not all(p.queries and p.gallery for p in protocols.values()):
+            raise BadInput(f"{data} lacks the test pictures of a {dataset} layout.")
+        found = dict(zip(shots, model.embed_shots(shots), strict=True))
+        for name, protocol in protocols.items():
+            score(
+                name,
+                protocol,
+                *(
+                    np.stack([found[s] for s in side])
+                    for side in (protocol.queries, protocol.gallery)
+                ),
+            )
+    else:
+        raise BadInput(
+            f"The data holds {'walks' if walks else 'pictures'}, which this model does not embed."
+        )
+    return results

@@ -1,0 +1,68 @@
+"""The log of every search and change."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from mien.errors import NotFound
+from mien.gallery.database import Database, Write
+from mien.gallery.tables import audit, people
+from mien.schemas import AuditEntry
+
+_INSERT = audit.insert()
+
+
+def record_change(
+    write: Write, key_name: str, action: str, person: int | None = None, **details: Any
+) -> None:
+    """In the change's own transaction, so that neither exists without the other."""
+    write.connection.execute(
+        _INSERT, {"key_name": key_name, "action": action, "person": person, "details": details}
+    )
+
+
+class AuditLog:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def record(
+        self,
+        key_name: str,
+        action: str,
+        person: int | None = None,
+        query_id: str | None = None,
+        **details: Any,
+    ) -> None:
+        self.database.note(
+            _INSERT,
+            key_name=key_name,
+            action=action,
+            person=person,
+            query_id=query_id,
+            details=details,
+        )
+
+    def review(self, key_name: str, query_id: str, person: int, confirmed: bool) -> None:
+        if not self.database.row(
+            sa.select(audit.c.id).where(audit.c.query_id == query_id).limit(1)
+        ):
+            raise NotFound("There is no such query. Give the `query_id` of an earlier answer.")
+        self.record(key_name, "confirm" if confirmed else "reject", person, query_id)
+
+    def page(self, limit: int, before: int | None = None) -> list[AuditEntry]:
+        """Newest first."""
+        query = (
+            sa.select(audit, people.c.name.label("person_id"))
+            .outerjoin(people, people.c.id == audit.c.person)
+            .where(sa.true() if before is None else audit.c.id < before)
+            .order_by(audit.c.id.desc())
+            .limit(limit)
+        )
+        return [AuditEntry.model_validate(row._asdict()) for row in self.database.rows(query)]
+
+    def pages(self) -> Iterator[list[AuditEntry]]:
+        before = None
+        while entries := self.page(1000, before):
+            yield entries
+            before = entries[-1].id

@@ -1,0 +1,155 @@
+"""Listing, renaming, merging and erasing people and their samples."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from mien.errors import BadInput, Conflict, NotFound
+from mien.gallery.audit import record_change
+from mien.gallery.database import Database, Write, in_chunks
+from mien.gallery.encoding import StoredInput
+from mien.gallery.keys import SYSTEM
+from mien.gallery.tables import audit, inputs, people, samples, uploads
+from mien.schemas import PeoplePage, Person, PersonSummary, SampleInfo
+
+_NUMBER_OF = sa.select(people.c.id).where(people.c.name == sa.bindparam("name"))
+_NO_SAMPLE = "There is no such sample. GET /gallery/{person_id} lists a person's samples."
+
+
+def find_person(connection: sa.Connection, name: str) -> int | None:
+    number: int | None = connection.scalar(_NUMBER_OF, {"name": name})
+    return number
+
+
+def require_person(connection: sa.Connection, name: str) -> int:
+    if (number := find_person(connection, name)) is None:
+        raise NotFound(f"Nobody is enrolled as {name!r}. GET /gallery lists who is.")
+    return number
+
+
+def stored_inputs(database: Database, sample_ids: Sequence[int]) -> dict[int, StoredInput]:
+    query = sa.select(samples.c.id, samples.c.modality, inputs.c.content, inputs.c.labels).join(
+        inputs
+    )
+    return {
+        sample: StoredInput(*stored)
+        for chunk in in_chunks(sample_ids)
+        for sample, *stored in database.rows(query.where(samples.c.id.in_(chunk)))
+    }
+
+
+class People:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def number(self, name: str) -> int:
+        with self.database.engine.connect() as connection:
+            return require_person(connection, name)
+
+    def page(
+        self, limit: int, after: str | None = None, containing: str | None = None
+    ) -> PeoplePage:
+        def of_samples(aggregate: Any) -> Any:
+            return sa.select(aggregate).where(samples.c.person == people.c.id).scalar_subquery()
+
+        query = sa.select(
+            people.c.name, of_samples(sa.func.count()), of_samples(sa.func.min(samples.c.id))
+        )
+        if after:
+            query = query.where(people.c.name > after)
+        if containing:
+            query = query.where(people.c.name.icontains(containing, autoescape=True))
+        rows = self.database.rows(query.order_by(people.c.name).limit(limit + 1))
+        found = [
+            PersonSummary(person_id=n, sample_count=c, first_sample_id=s)
+            for n, c, s in rows[:limit]
+        ]
+        return PeoplePage(people=found, next=found[-1].person_id if len(rows) > limit else None)
+
+    def get(self, name: str) -> Person:
+        with self.database.snapshot() as connection:
+            own = samples.select().where(samples.c.person == require_person(connection, name))
+            rows = connection.execute(own.order_by(samples.c.id))
+            return Person(
+                person_id=name, samples=[SampleInfo(sample_id=r.id, **r._asdict()) for r in rows]
+            )
+
+    def stored_input(self, sample: int) -> StoredInput:
+        if not (found := stored_inputs(self.database, [sample])):
+            raise NotFound(_NO_SAMPLE)
+        return found[sample]
+
+    def rename(self, key_name: str, name: str, new_name: str) -> None:
+        with self.database.write() as write:
+            person = require_person(write.connection, name)
+            if find_person(write.connection, new_name) not in (None, person):
+                raise Conflict(
+                    f"{new_name!r} is already enrolled. Merge the two, or choose another id."
+                )
+            write.connection.execute(
+                people.update().where(people.c.id == person).values(name=new_name)
+            )
+            record_change(write, key_name, "rename", person)
+        self.database.scrub()
+
+    def merge(self, key_name: str, name: str, into: str) -> None:
+        if name == into:
+            raise BadInput("A person cannot be merged into themselves. Name two people.")
+        with self.database.write() as write:
+            run = write.connection.execute
+            source, target = (require_person(write.connection, n) for n in (name, into))
+            already_there = sa.select(samples.c.digest).where(samples.c.person == target)
+            write.changed(_sample_ids(write, samples.c.person == source))
+            run(
+                samples.delete().where(
+                    samples.c.person == source, samples.c.digest.in_(already_there)
+                )
+            )
+            for table in (samples, uploads, audit):
+                run(table.update().where(table.c.person == source).values(person=target))
+            run(people.delete().where(people.c.id == source))
+            record_change(write, key_name, "merge", target)
+        self.database.scrub()
+
+    def erase(self, key_name: str, name: str) -> None:
+        with self.database.write() as write:
+            person = require_person(write.connection, name)
+            erased = _erase_samples(write, samples.c.person == person)
+            record_change(write, key_name, "delete person", person, sample_ids=erased)
+        self.database.scrub()
+
+    def erase_sample(self, key_name: str, sample: int) -> None:
+        with self.database.write() as write:
+            person = write.connection.scalar(
+                sa.select(samples.c.person).where(samples.c.id == sample)
+            )
+            if not _erase_samples(write, samples.c.id == sample):
+                raise NotFound(_NO_SAMPLE)
+            record_change(write, key_name, "delete sample", person, sample_ids=[sample])
+        self.database.scrub()
+
+    def expire(self, older_than: datetime) -> None:
+        due = sa.select(samples.c.id).where(samples.c.created_at < older_than).limit(500)
+        while expired := [row.id for row in self.database.rows(due)]:
+            with self.database.write() as write:
+                erased = _erase_samples(write, samples.c.id.in_(expired))
+                record_change(write, SYSTEM, "expire", sample_ids=erased)
+
+
+def _sample_ids(write: Write, which: sa.ColumnElement[bool]) -> list[int]:
+    return list(write.connection.scalars(sa.select(samples.c.id).where(which)))
+
+
+def _erase_samples(write: Write, which: sa.ColumnElement[bool]) -> list[int]:
+    """A person goes with their last sample. The tables' references take the rest."""
+    gone = write.connection.execute(
+        samples.delete().where(which).returning(samples.c.id, samples.c.person)
+    ).all()
+    write.changed(row.id for row in gone)
+    has_samples = sa.exists().where(samples.c.person == people.c.id)
+    write.connection.execute(
+        people.delete().where(people.c.id.in_({row.person for row in gone}), ~has_samples)
+    )
+    return [row.id for row in gone]

@@ -1,0 +1,68 @@
+"""The score above which a match is accepted, from the rate of strangers that may be."""
+
+import threading
+
+import numpy as np
+
+from mien.embedding.bundle import Calibration
+from mien.embedding.calibration import fit_tail, impostor_scores, score_exceeded_at
+from mien.gallery.index import VectorIndex
+
+PROBES = 800  # the cost of a refit grows with this times the gallery, never with its square
+REFIT_SHARE = 0.1  # of the gallery changed
+PEOPLE_TO_MEASURE = 100
+# A person's samples resemble each other, so k of them give a stranger about k**0.7 chances.
+CHANCES_EXPONENT = 0.7
+# Pairs of people at which the gallery's scores weigh as much as the bundle's. A rise is believed
+# sooner than a fall, since missing a rise lets strangers in.
+PAIRS_TO_RAISE, PAIRS_TO_LOWER = 3, 300
+DUPLICATE_SCORE = 0.98  # one picture under two names says nothing about strangers
+
+
+class Threshold:
+    def __init__(self, index: VectorIndex, prior: Calibration, stranger_rate: float) -> None:
+        self._index, self._prior, self._rate = index, prior, stranger_rate
+        self._lock = threading.Lock()
+        self._fitted_at, self._value = -1, 1.0
+
+    @property
+    def for_one_pair(self) -> float:
+        return score_exceeded_at(self._rate, self._prior)
+
+    def current(self) -> float:
+        with self._lock:
+            changes = self._index.changes
+            if self._fitted_at < 0 or changes - self._fitted_at > REFIT_SHARE * self._index.samples:
+                many = self._index.people >= PEOPLE_TO_MEASURE
+                self._fitted_at, self._value = (
+                    changes,
+                    self._measured() if many else self._modelled(),
+                )
+            return self._value
+
+    def _measured(self) -> float:
+        """Enrolled samples play the stranger: how well does each match the best other person?"""
+        best = [
+            next((hit.score for hit in self._index.search(vector, 2) if hit.person != person), 0.0)
+            for person, vector in zip(*self._index.spread(PROBES), strict=True)
+        ]
+        scores = np.array([score for score in best if score < DUPLICATE_SCORE] or best)
+        return score_exceeded_at(self._rate, fit_tail(scores))
+
+    def _modelled(self) -> float:
+        """Share the rate between a stranger's chances, and read the tail of pair scores there."""
+        people, samples = max(self._index.people, 1), max(self._index.samples, 1)
+        rate = self._rate / (people * max(samples / people, 1) ** CHANCES_EXPONENT)
+        prior = score_exceeded_at(rate, self._prior)
+        numbers, vectors = self._index.spread(PROBES)
+        scores = impostor_scores(vectors, numbers)
+        scores = scores[scores < DUPLICATE_SCORE]
+        if not len(scores):
+            return prior
+        tail, pairs = fit_tail(scores), people * (people - 1) / 2
+        # Few pairs show where scores lie, but understate how far they spread.
+        trust = pairs / (pairs + PAIRS_TO_LOWER)
+        spread = max(tail.spread, trust * tail.spread + (1 - trust) * self._prior.spread)
+        own = score_exceeded_at(rate, Calibration(mean=tail.mean, spread=spread))
+        weight = pairs / (pairs + PAIRS_TO_RAISE) if own > prior else trust
+        return prior + weight * (own - prior)

@@ -1,0 +1,1 @@
+"""Bytes to an upright RGB image, or to frames."""

@@ -1,0 +1,174 @@
+"""What the API answers. The server, the client and the command line share these."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Modality = Literal["image", "gait"]
+Clothes = Literal["changed", "same"]
+Decision = Literal["match", "unknown"]
+Role = Literal["query", "enrol", "admin"]
+Method = Literal["metric", "ilgaco"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem document."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str = "about:blank"
+    title: str = Field(examples=["Unsupported Media Type"])
+    status: int = Field(examples=[415])
+    detail: str = Field(examples=["notes.txt: this is not a readable picture. Send JPEG or PNG."])
+
+
+class Seen(BaseModel):
+    """What was taken from a file."""
+
+    modality: Modality
+    box: tuple[int, int, int, int] | None = Field(
+        None,
+        description="Where the person is in a picture: x, y, width, height.",
+        examples=[[40, 10, 80, 200]],
+    )
+    frames: int | None = Field(None, description="Usable frames of a walk.", examples=[None])
+    windows: int | None = Field(None, description="28-frame windows of a walk.", examples=[None])
+
+
+class EnrolledSample(Seen):
+    sample_id: int = Field(examples=[17])
+    new: bool = Field(description="False if this person already had this file.")
+
+
+class Enrolment(BaseModel):
+    person_id: str = Field(examples=["ada"])
+    samples: list[EnrolledSample]
+
+
+class SampleInfo(BaseModel):
+    sample_id: int = Field(examples=[17])
+    modality: Modality
+    covariate: str | None = Field(examples=["coat"])
+    camera: str | None = Field(examples=["lobby"])
+    created_at: datetime
+
+
+class Person(BaseModel):
+    person_id: str = Field(examples=["ada"])
+    samples: list[SampleInfo]
+
+
+class PersonSummary(BaseModel):
+    person_id: str = Field(examples=["ada"])
+    sample_count: int = Field(examples=[3])
+    first_sample_id: int = Field(examples=[17])
+
+
+class PeoplePage(BaseModel):
+    people: list[PersonSummary]
+    next: str | None = Field(description="Pass it as `after` for the next page.", examples=[None])
+
+
+class Match(BaseModel):
+    person_id: str = Field(examples=["ada"])
+    score: float = Field(description="Cosine with the person's best sample.", examples=[0.71])
+    sample_id: int = Field(examples=[17])
+
+
+class Answer(Seen):
+    query_id: str = Field(examples=["0b5c1f6e2d7a4c39a1e8f4b6c2d9e073"])
+    model_version: str = Field(examples=["changed-1"])
+    decision: Decision
+    threshold: float = Field(examples=[0.48])
+    matches: list[Match]
+
+
+class Verification(BaseModel):
+    query_id: str
+    modality: Modality
+    model_version: str = Field(examples=["changed-1"])
+    decision: Decision
+    score: float = Field(examples=[0.71])
+    threshold: float = Field(examples=[0.35])
+
+
+class Explanation(Seen):
+    pictures: dict[str, str] = Field(description="PNG files in base64, by what they show.")
+
+
+class CovariateResult(BaseModel):
+    """Rank-1 in percent on held-back people."""
+
+    model: str = Field(examples=["gait"])
+    covariate: str | None = Field(
+        description="Null for samples enrolled without one.", examples=["coat"]
+    )
+    probes: int = Field(examples=[550])
+    before: float = Field(examples=[80.0])
+    after: float = Field(examples=[90.0])
+
+
+class Report(BaseModel):
+    covariates: list[CovariateResult] = []
+    versions: list[str] = Field(
+        [], description="The versions that were promoted.", examples=[["gait-4"]]
+    )
+
+
+class JobAccepted(BaseModel):
+    job_id: str = Field(examples=["7d1e0c52b94f4a6e8c3b5a2f9e6d1047"])
+
+
+class Job(JobAccepted):
+    covariate: str = Field(examples=["coat"])
+    method: Method
+    modality: Modality
+    samples: int
+    status: Status
+    progress: float = Field(description="From 0 to 1.")
+    promoted: bool | None = Field(description="Null until the job ends.")
+    reason: str | None
+    report: Report | None
+    created_at: datetime
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class ModelVersion(BaseModel):
+    version: str = Field(examples=["gait-4"])
+    model: Literal["changed", "same", "gait"]
+    origin: Literal["shipped", "installed", "metric", "ilgaco"]
+    active: bool
+    fingerprint: str
+    replaced: str | None = Field(description="What a rollback returns to.", examples=["gait-3"])
+    created_at: datetime
+
+
+class Key(BaseModel):
+    name: str = Field(examples=["front-desk"])
+    role: Role
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    key: str = Field(description="Shown once.")
+
+
+class AuditEntry(BaseModel):
+    id: int
+    at: datetime
+    key_name: str
+    action: str = Field(examples=["query"])
+    person_id: str | None = Field(description="Null also once the person is erased.")
+    query_id: str | None
+    details: dict[str, Any]
+
+
+class AuditPage(BaseModel):
+    entries: list[AuditEntry]
+    next: int | None = Field(description="Pass it as `before` for the next page.")

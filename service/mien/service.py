@@ -1,0 +1,84 @@
+"""Puts the parts together for one data folder."""
+
+import logging
+import os
+import threading
+import time
+from datetime import timedelta
+
+import faiss
+from threadpoolctl import threadpool_limits
+
+from mien.embedding.intake import Intake
+from mien.gallery.audit import AuditLog
+from mien.gallery.database import Database
+from mien.gallery.enrolment import Enroller
+from mien.gallery.keys import Keys, new_secret
+from mien.gallery.live import Embedders, LiveGallery
+from mien.gallery.people import People
+from mien.gallery.search import Searcher
+from mien.gallery.tables import now
+from mien.settings import Settings
+from mien.updates.runner import JobRunner
+from mien.updates.worker import Worker
+
+HOUSEKEEPING_SECONDS, COMPACTION_SECONDS = 10, 600
+logger = logging.getLogger(__name__)
+
+
+def admin_key(settings: Settings) -> str:
+    if key := settings.known_key():
+        return key
+    partial = settings.key_file.with_suffix(".partial")
+    with open(partial, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(new_secret() + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(settings.key_file)
+    return admin_key(settings)
+
+
+class Service:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.settings, self.database = settings, database
+        self.admin_key = admin_key(settings)
+        self.intake = Intake(settings, settings.threads)
+        self.keys, self.audit, self.people = Keys(database), AuditLog(database), People(database)
+        embedders = Embedders(database, settings.threads)
+        self.live = LiveGallery(database, embedders, settings)
+        self.enroller = Enroller(database, embedders)
+        self.searcher = Searcher(database, self.live, self.audit)
+        runner = JobRunner(database, embedders, settings)
+        self.jobs, self.switcher = runner.jobs, runner.switcher
+        self.worker = Worker(runner, "server")
+
+    def start(self) -> None:
+        # A request's products are small: more threads for them would only spin against the models'.
+        threadpool_limits(1)
+        faiss.omp_set_num_threads(1)
+        self.switcher.adopt_shipped_models()
+        self._tidy()
+        for served in self.live.current().values():
+            served.threshold.current()
+        self.worker.start()
+        threading.Thread(target=self._keep_house, daemon=True).start()
+
+    def _tidy(self) -> None:
+        if days := self.settings.retention_days:
+            self.people.expire(now() - timedelta(days=days))
+        self.jobs.drop_abandoned_uploads()
+        self.database.scrub()
+
+    def _keep_house(self) -> None:
+        compacted = time.monotonic()
+        while True:
+            time.sleep(HOUSEKEEPING_SECONDS)
+            try:
+                self._tidy()
+                served = self.live.current()  # so that erasure reaches an idle replica's index too
+                if time.monotonic() - compacted > COMPACTION_SECONDS:
+                    compacted = time.monotonic()
+                    for model in served.values():
+                        model.index.compact()
+            except Exception:
+                logger.exception("Housekeeping failed; trying again shortly")

@@ -1,0 +1,1 @@
+"""Teaching the models new covariates, and switching between model versions."""

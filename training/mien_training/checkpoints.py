@@ -1,0 +1,25 @@
+"""Checkpoints, in safetensors."""
+
+from pathlib import Path
+
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+def save_tensors(path: Path, **sections: dict[str, Tensor]) -> None:
+    """Replace the file in one step, so that a killed run keeps its last checkpoint."""
+    tensors = {
+        f"{section}.{name}": value.detach().cpu().contiguous()
+        for section, values in sections.items()
+        for name, value in values.items()
+    }
+    partial = path.with_suffix(".partial")
+    save_file(tensors, partial)
+    partial.replace(path)
+
+
+def load_section(path: Path, section: str) -> dict[str, Tensor]:
+    prefix = section + "."
+    return {k.removeprefix(prefix): v for k, v in load_file(path).items() if k.startswith(prefix)}

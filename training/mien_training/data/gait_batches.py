@@ -1,0 +1,54 @@
+"""Batches of silhouette sets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.embedding.windows import WINDOW
+from mien.evaluation.gait_sets import Recording
+from mien.media.images import Pixels
+from mien_training.data import gait_augmentation as augment
+from mien_training.data.people import PersonSampler
+from mien_training.recipe import GaitRecipe
+
+FLAWS = (augment.thicken_or_thin, augment.holes, augment.shadow, augment.ragged_edges)
+
+
+def draw_set(random: np.random.Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
+    """Elements spread over one window of the walk, augmented: [elements, 64, 44, span]."""
+    length = min(len(walk), WINDOW)
+    spread = (np.arange(recipe.set_size) + random.random(recipe.set_size)) / recipe.set_size
+    centres = random.integers(len(walk) - length + 1) + (spread * length).astype(int)
+    pace = 2 if random.random() < recipe.degrade / 2 else 1  # half the frame rate
+    numbers = centres[:, None] + pace * (np.arange(span) - span // 2)
+    strip = augment.to_strip(walk[numbers.clip(0, len(walk) - 1).ravel()])
+    if random.random() < recipe.outfit:
+        augment.coat(random, strip)
+    if random.random() < recipe.outfit / 3:
+        augment.bag(random, strip)
+    for flaw in FLAWS:
+        if random.random() < recipe.degrade:
+            flaw(random, strip)
+    mirror, moved = random.random(2) < (recipe.mirror, 2 * recipe.degrade)
+    frames = augment.viewed(random, strip, mirror, moved)
+    return frames.reshape(-1, span, *frames.shape[1:]).transpose(0, 2, 3, 1)
+
+
+class GaitBatches:
+    def __init__(
+        self,
+        recordings: Sequence[Recording],
+        walks: Sequence[Pixels],
+        span: int,
+        recipe: GaitRecipe,
+    ) -> None:
+        self.walks, self.span, self.recipe = walks, span, recipe
+        self.sampler = PersonSampler(
+            [r.person for r in recordings], [r.condition for r in recordings]
+        )
+
+    def __call__(self, random: np.random.Generator, progress: float) -> list[np.ndarray]:
+        recipe = self.recipe
+        drawn = list(self.sampler.draw(random, recipe.people_per_batch, recipe.samples_per_person))
+        sets = [draw_set(random, self.walks[n], self.span, recipe) for _, n in drawn]
+        return [np.stack(sets), np.array([person for person, _ in drawn])]

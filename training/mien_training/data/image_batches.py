@@ -1,0 +1,54 @@
+"""Batches of person crops."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.embedding.fusion import cdm, resize
+from mien.evaluation.image_sets import Shot
+from mien.media.images import Pixels
+from mien_training.data import image_augmentation as augment
+from mien_training.data.people import PersonSampler
+from mien_training.recipe import ImageRecipe
+
+
+@dataclass(frozen=True)
+class ParsedCrop:
+    pixels: Pixels
+    labels: Pixels | None = None
+    clothes: NDArray[np.float16] | None = None  # the chance that each pixel is clothing
+
+
+class ImageBatches:
+    def __init__(
+        self, shots: list[Shot], load: Callable[[Shot], ParsedCrop], recipe: ImageRecipe
+    ) -> None:
+        self.shots, self.load, self.recipe = shots, load, recipe
+        self.sampler = PersonSampler([s.person for s in shots], [s.camera for s in shots])
+
+    def __call__(self, random: np.random.Generator, progress: float) -> list[np.ndarray]:
+        recipe = self.recipe
+        size = recipe.early_size if progress < recipe.early_share else recipe.size
+        drawn = list(self.sampler.draw(random, recipe.people_per_batch, recipe.samples_per_person))
+        crops = [self._augmented(random, self.shots[number], size) for _, number in drawn]
+        return [np.stack(crops), np.array([person for person, _ in drawn])]
+
+    def _augmented(self, random: np.random.Generator, shot: Shot, size: tuple[int, int]) -> Pixels:
+        crop, recipe = self.load(shot), self.recipe
+        pixels = crop.pixels
+        if crop.clothes is not None and random.random() < recipe.recolour:
+            # Wherever clothes might leak past the mask, their colour stops telling people apart.
+            doubt = (crop.clothes.astype(np.float32) * random.uniform(3, 12)).clip(0, 1)
+            pixels = augment.recolour(random, resize(pixels, *doubt.shape), doubt)
+        if random.random() < recipe.relight:
+            pixels = augment.relight(random, pixels)
+        if recipe.cdm and crop.labels is not None:
+            pixels = cdm(pixels, crop.labels, recipe.kept_classes)
+        if len(pixels) > 1.5 * size[0]:  # warping alone would alias
+            pixels = resize(pixels, *size)
+        pixels = augment.flip_and_crop(random, pixels, *size)
+        if random.random() < recipe.erase:
+            augment.erase(random, pixels)
+        return pixels

@@ -1,0 +1,46 @@
+"""Sampling by person."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from mien.errors import BadInput
+
+Item = TypeVar("Item")
+
+
+def held_back(people: Sequence[str], count: int) -> set[str]:
+    """The validation people: the same ones whatever the recipe's seed."""
+    names = sorted(set(people))
+    if count < 2 or len(names) < count + 2:
+        raise BadInput(
+            f"The data has {len(names)} people and the recipe holds back {count}. Training and "
+            "validation each need two or more: add people, or --set validation_people=N."
+        )
+    return set(some(names, count))
+
+
+class PersonSampler:
+    """P people with K samples each, spread over their groups (cameras, walking conditions)."""
+
+    def __init__(self, people: Sequence[str], groups: Sequence[Hashable]) -> None:
+        by_person: dict[str, dict[Hashable, list[int]]] = {}
+        for number, (person, group) in enumerate(zip(people, groups, strict=True)):
+            by_person.setdefault(person, {}).setdefault(group, []).append(number)
+        self.samples = [list(by_person[person].values()) for person in sorted(by_person)]
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def draw(self, random: np.random.Generator, p: int, k: int) -> Iterator[tuple[int, int]]:
+        """(person's number, sample's number) pairs."""
+        for person in random.permutation(len(self))[:p]:
+            groups = self.samples[person]
+            for group in np.resize(random.permutation(len(groups)), k):
+                yield int(person), groups[group][random.integers(len(groups[group]))]
+
+
+def some(items: Sequence[Item], count: int) -> list[Item]:
+    """The same random choice every time."""
+    return [items[number] for number in np.random.default_rng(0).permutation(len(items))[:count]]

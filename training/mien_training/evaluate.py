@@ -1,0 +1,39 @@
+"""A run's PyTorch network as a model for `mien evaluate`, to compare with its exported bundle."""
+
+from pathlib import Path
+
+import torch
+
+from mien.embedding.embedder import Vectors, unit
+from mien.embedding.silhouettes import Walk
+from mien.embedding.windows import windows
+from mien.errors import BadInput
+from mien.evaluation.models import Model
+from mien_training.engine import device, place
+from mien_training.export.graphs import GaitGraph
+from mien_training.export.reference import TorchEmbedder, restore_network
+from mien_training.networks.gait import gait_network
+from mien_training.recipe import GaitRecipe, ImageRecipe
+from mien_training.run import Run
+
+
+def torch_model(folder: Path, data: Path, masks: Path | None) -> Model:
+    run = Run.load(folder)
+    if isinstance(run.recipe, ImageRecipe):
+        embedder = TorchEmbedder(run, run.recipe)
+        embedder.read_from(run.model_copy(update={"data": data, "masks": masks}))
+        return Model(embed_shots=embedder)
+    if not isinstance(run.recipe, GaitRecipe):
+        raise BadInput("A parser has no rank-1. `mien export` measures its IoU.")
+    restore_network(network := gait_network(run.recipe), run)
+    place(graph := GaitGraph(network))
+
+    @torch.no_grad()
+    def embed_walk(walk: Walk) -> Vectors:
+        inputs = (
+            torch.tensor(x, device=device())
+            for x in (walk.silhouettes, windows(len(walk.silhouettes)))
+        )
+        return unit(graph(*inputs)[0].mean(0).cpu().numpy())
+
+    return Model(embed_walk=embed_walk)

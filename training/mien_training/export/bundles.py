@@ -1,0 +1,154 @@
+"""`mien export`: one function per kind of run, each ending in a checked bundle."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from mien.embedding.bundle import MODEL, PARSER, TRAINABLE, Bundle, Manifest, sha256
+from mien.embedding.calibration import fit_tail, impostor_scores
+from mien.embedding.embedder import Embedder
+from mien.embedding.fusion import resize
+from mien.embedding.intake import Intake
+from mien.embedding.parsing import PARSER_SIZE, Parser
+from mien.embedding.session import Session
+from mien.embedding.silhouettes import HEIGHT, WIDTH
+from mien.embedding.windows import windows
+from mien.evaluation.image_sets import Protocol
+from mien.evaluation.inputs import CropReader, read_walks
+from mien.media.images import Pixels
+from mien.media.limits import Limits
+from mien_training.checkpoints import save_tensors
+from mien_training.data import sources
+from mien_training.data.people import some
+from mien_training.export.convert import Feed, convert
+from mien_training.export.graphs import GaitGraph, ParserGraph
+from mien_training.export.reference import TorchEmbedder, restore_network
+from mien_training.networks.gait import SetNetwork, gait_network
+from mien_training.networks.parser import ParserNetwork
+from mien_training.parser.quality import parser_figures
+from mien_training.recipe import GaitRecipe, ImageRecipe, ParserRecipe, Recipe
+from mien_training.run import Run
+
+BATCH_SIZES = (3, 1, 2, 8, *[8] * 20)
+WALK_LENGTHS = (80, 9, 28, 131, *[60] * 12)
+CALIBRATION_WALKS = 600
+
+
+def export(run: Run, int8: bool = True) -> Bundle:
+    if isinstance(run.recipe, ImageRecipe):
+        return _export_image(run, run.recipe, int8)
+    if isinstance(run.recipe, GaitRecipe):
+        return _export_gait(run, run.recipe, int8)
+    return _export_parser(run, run.recipe, int8)
+
+
+def _pixel_feeds(inputs: Sequence[Pixels]) -> list[Feed]:
+    random = np.random.default_rng(0)
+    return [
+        {"pixels": np.stack([inputs[n] for n in random.integers(len(inputs), size=size)])}
+        for size in BATCH_SIZES
+    ]
+
+
+def _bundle(recipe: Recipe, files: dict[str, bytes], **described: Any) -> Bundle:
+    manifest = Manifest(
+        sha256={name: sha256(content) for name, content in files.items()},  # type: ignore[misc]
+        reference=[],
+        trained_on=recipe.trained_on,
+        terms=recipe.terms,
+        recipe=recipe.model_dump(mode="json", exclude={"trained_on", "terms", "start_from"}),
+        **described,
+    )
+    bundle = Bundle(manifest, files)
+    manifest.reference = [round(float(x), 5) for x in _embedder(bundle).reference_output()]
+    return bundle
+
+
+def _embedder(bundle: Bundle) -> Embedder:
+    return Embedder(bundle, torch.get_num_threads())
+
+
+def _export_image(run: Run, recipe: ImageRecipe, int8: bool) -> Bundle:
+    split, reference = sources.shots(run, recipe.validation_people), TorchEmbedder(run, recipe)
+    feeds = _pixel_feeds([reference.network_input(shot) for shot in some(split.train, 200)])
+    files: dict[str, bytes] = {MODEL: convert(reference.graph, feeds, int8)}
+    if recipe.cdm:
+        files[PARSER] = Bundle.load(run.parser_bundle).files[MODEL]
+    bundle = _bundle(
+        recipe,
+        files,
+        role="changed" if recipe.cdm else "same",
+        input_size=recipe.size,
+        dimensions=reference(split.validation[:1]).shape[1],
+        kept_classes=recipe.kept_classes if recipe.cdm else None,
+    )
+    embed, read = _embedder(bundle), CropReader(run.data, run.masks)
+    shots = some(split.validation, 3000)
+    vectors = np.stack([embed(read(shot.path)) for shot in shots])
+    ranking = Protocol(shots, shots).score(vectors, vectors)
+    bundle.manifest.figures = {
+        "validation rank-1": ranking.rank1,
+        "validation mAP": ranking.mean_ap,
+    }
+    bundle.manifest.calibration = fit_tail(
+        impostor_scores(vectors, np.array([s.person for s in shots]))
+    )
+    return bundle
+
+
+def gait_bundle(
+    network: SetNetwork, recipe: GaitRecipe, walks: Sequence[Pixels], int8: bool
+) -> Bundle:
+    """Still without a calibration. It carries its weights, for incremental updates to fine-tune."""
+    feeds: list[Feed] = [
+        {
+            "frames": np.resize(walks[number % len(walks)], (length, HEIGHT, WIDTH)),
+            "windows": windows(length),
+        }
+        for number, length in enumerate(WALK_LENGTHS)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        save_tensors(trainable := Path(folder) / TRAINABLE, network=network.state_dict())
+        files: dict[str, bytes] = {
+            MODEL: convert(GaitGraph(network), feeds, int8),
+            TRAINABLE: trainable.read_bytes(),
+        }
+    dimensions = network.parts * network.channels
+    return _bundle(recipe, files, role="gait", input_size=(HEIGHT, WIDTH), dimensions=dimensions)
+
+
+def _export_gait(run: Run, recipe: GaitRecipe, int8: bool) -> Bundle:
+    split, intake = sources.recordings(run, recipe.validation_people), Intake(Limits())
+    strangers, known = (
+        list(read_walks(some(r, CALIBRATION_WALKS), intake))
+        for r in (split.validation, split.train)
+    )
+    restore_network(network := gait_network(recipe), run)
+    bundle = gait_bundle(network, recipe, [walk.silhouettes for _, walk in known], int8)
+    embed = _embedder(bundle)
+    vectors = np.stack([embed(walk) for _, walk in strangers + known])
+    people = np.array([recording.person for recording, _ in strangers + known])
+    # Gait sets have too few people to spare many, so those held back also meet the trained ones.
+    scores = (vectors[: len(strangers)] @ vectors.T)[people[: len(strangers), None] != people]
+    bundle.manifest.calibration = fit_tail(scores)
+    return bundle
+
+
+def _export_parser(run: Run, recipe: ParserRecipe, int8: bool) -> Bundle:
+    read, graph = CropReader(run.data), ParserGraph(ParserNetwork())
+    restore_network(graph.network, run)
+    crops = [
+        resize(read(shot.path).pixels, *PARSER_SIZE)
+        for shot in some(sources.training_shots(run), 200)
+    ]
+    model = convert(graph, _pixel_feeds(crops), int8)
+    figures = (
+        parser_figures(Parser(Session(model, torch.get_num_threads())), run.ccp) if run.ccp else {}
+    )
+    return _bundle(
+        recipe, {MODEL: model}, role="parser", input_size=PARSER_SIZE, dimensions=0, figures=figures
+    )

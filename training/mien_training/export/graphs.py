@@ -1,0 +1,52 @@
+"""What each exported graph computes: bytes in, a unit vector or part chances out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mien.embedding.parsing import PARSER_SIZE
+from mien.embedding.projection import Projection
+from mien_training.networks.gait import SetNetwork
+from mien_training.networks.layers import upsample
+from mien_training.networks.parser import ParserNetwork
+from mien_training.networks.reid import ReidNetwork
+
+
+def joined(parts: Tensor) -> Tensor:
+    """Every part weighs the same in the cosine."""
+    return F.normalize(F.normalize(parts.float(), dim=2).flatten(1))
+
+
+class ImageGraph(nn.Module):
+    """The second output, where the network responds most, is what `mien explain` draws."""
+
+    def __init__(self, network: ReidNetwork, projection: Projection | None = None) -> None:
+        super().__init__()
+        self.network = network
+        self.project: nn.Module = nn.Identity()
+        if projection:
+            self.project = linear = nn.Linear(*projection.matrix.shape)
+            linear.weight.data = torch.tensor(projection.matrix.T)
+            linear.bias.data = torch.tensor(-projection.mean @ projection.matrix)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.network.feature_map(pixels).float()
+        return F.normalize(self.project(joined(self.network.pool(features)))), features.mean(1)
+
+
+class GaitGraph(nn.Module):
+    def __init__(self, network: SetNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, frames: Tensor, windows: Tensor) -> tuple[Tensor]:
+        return (joined(self.network.over_windows(frames, windows)),)
+
+
+class ParserGraph(nn.Module):
+    def __init__(self, network: ParserNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        return (upsample(self.network(pixels).softmax(1), PARSER_SIZE),)

@@ -1,0 +1,1 @@
+"""Networks only: none knows its data, loss or optimiser."""

@@ -1,0 +1,37 @@
+"""The served parser: the front of a ResNet-18 under a thin top-down decoder."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mien.embedding.parsing import Part
+from mien_training.networks.layers import conv_bn_relu
+from mien_training.networks.resnet import Normalise, resnet
+
+
+class ParserNetwork(nn.Module):
+    def __init__(self, pretrained: bool = False) -> None:
+        super().__init__()
+        base = resnet("resnet18", pretrained)
+        self.down = nn.ModuleList(
+            [
+                nn.Sequential(
+                    Normalise(), base.conv1, base.bn1, base.relu, base.maxpool, base.layer1
+                ),
+                base.layer2,  # 16x8
+                base.layer3[0],  # 8x4
+            ]
+        )
+        self.up = nn.ModuleList([conv_bn_relu(256, 128, 1), conv_bn_relu(128, 64)])
+        self.classify = nn.Sequential(
+            conv_bn_relu(64, 64), nn.Conv2d(64, 4 * len(Part), 1), nn.PixelShuffle(2)
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """Logits at half the input's size."""
+        maps = [pixels]
+        for stage in self.down:
+            maps.append(stage(maps[-1]))
+        x = maps.pop()
+        for stage in self.up:
+            x = F.interpolate(stage(x), scale_factor=2.0) + maps.pop()
+        return self.classify(x)  # type: ignore[no-any-return]

@@ -1,0 +1,40 @@
+"""The re-identification network: a ResNet with last stride 1, GCA, and max + average pooling."""
+
+import torch
+from torch import Tensor, nn
+
+from mien_training.networks.gca import gate, gca
+from mien_training.networks.resnet import Normalise, resnet
+from mien_training.recipe import ImageRecipe
+
+
+class ReidNetwork(nn.Module):
+    def __init__(self, recipe: ImageRecipe, pretrained: bool = False) -> None:
+        super().__init__()
+        base = resnet(recipe.backbone, pretrained)
+        for layer in base.layer4.modules():
+            if isinstance(layer, nn.Conv2d):
+                layer.stride = (1, 1)
+        self.channels: int = base.fc.in_features
+        self.stem = nn.Sequential(Normalise(), base.conv1, base.bn1, base.relu, base.maxpool)
+        last_stage = base.layer4[: recipe.last_stage_blocks]
+        self.stages = nn.ModuleList([base.layer1, base.layer2, base.layer3, last_stage])
+        attention = [*(gca(self.channels // shrink) for shrink in (8, 4, 2)), gate()]
+        self.attention = nn.ModuleList(attention if recipe.gca else [nn.Identity()] * 4)
+        self.stripes, self.parts = recipe.stripes, 1 + recipe.stripes
+        self.neck = nn.BatchNorm1d(self.parts * self.channels)
+        self.neck.bias.requires_grad_(False)
+
+    def feature_map(self, pixels: Tensor) -> Tensor:
+        x: Tensor = self.stem(pixels)
+        for stage, attention in zip(self.stages, self.attention, strict=True):
+            x = attention(stage(x))
+        return x  # [batch, channels, height / 16, width / 16]
+
+    def pool(self, x: Tensor) -> Tensor:
+        regions = [x, *x.chunk(self.stripes, 2)] if self.stripes else [x]
+        pooled = torch.cat([region.amax((2, 3)) + region.mean((2, 3)) for region in regions], 1)
+        return self.neck(pooled).view(-1, self.parts, self.channels)  # type: ignore[no-any-return]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.pool(self.feature_map(pixels).float())

@@ -1,0 +1,31 @@
+"""torchvision's ResNets, with their ImageNet weights and input scaling."""
+
+import torch
+import torchvision
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+
+def resnet(name: str, pretrained: bool) -> torchvision.models.ResNet:
+    network = torchvision.models.get_model(name)
+    if pretrained:
+        weights = hf_hub_download(f"timm/{name}.tv_in1k", "model.safetensors")
+        network.load_state_dict(load_file(weights))
+    return network
+
+
+class Normalise(nn.Module):
+    """RGB bytes [batch, height, width, 3] to ImageNet's scale, inside the exported graph."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
+        self.register_buffer("mean", mean[:, None, None], persistent=False)
+        self.register_buffer("scale", 1 / deviation[:, None, None], persistent=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return (pixels.permute(0, 3, 1, 2).float() - self.mean) * self.scale

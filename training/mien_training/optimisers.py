@@ -1,0 +1,68 @@
+"""Optimisers and their rate schedules."""
+
+import torch
+from torch import Tensor, nn
+
+from mien_training.recipe import Optimiser
+
+
+class Stepper:
+    """One or two torch optimisers behind one `step`, with state that safetensors can hold."""
+
+    def __init__(self, model: nn.Module, settings: Optimiser) -> None:
+        self.settings = settings
+        trained = [weight for weight in model.parameters() if weight.requires_grad]
+        muon = settings.name == "muon"
+        kernels = [w for w in trained if muon and w.ndim == 4 and min(w.shape[:2]) >= 16]
+        rest = [w for w in trained if not any(w is kernel for kernel in kernels)]
+        decay = settings.weight_decay
+        groups = [
+            {"params": [w for w in rest if w.ndim > 1], "weight_decay": decay},
+            {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0},
+        ]
+        adam = torch.optim.Adam if settings.name == "adam" else torch.optim.AdamW
+        self.optimisers: list[torch.optim.Optimizer] = [adam(groups, fused=True)]
+        # Muon takes matrices only, so it steps views that share the kernels' memory.
+        self.views = [(kernel, nn.Parameter(_matrix(kernel.data))) for kernel in kernels]
+        if self.views:
+            matrices = [view for _, view in self.views]
+            self.optimisers.append(
+                torch.optim.Muon(
+                    matrices, weight_decay=decay, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+                )
+            )
+
+    def rate(self, progress: float) -> float:
+        if decays := self.settings.tenfold_decays:
+            return self.settings.rate * 0.1 ** int(progress * (decays + 1))
+        return self.settings.rate * min(0.02 + progress / 0.05, 1, (1 - progress) / 0.8)
+
+    def step(self, progress: float) -> None:
+        for kernel, view in self.views:
+            view.grad = None if kernel.grad is None else _matrix(kernel.grad)
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = self.rate(progress)
+            optimiser.step()
+
+    def state(self) -> dict[str, Tensor]:
+        return {
+            f"{number}.{weight}.{name}": value
+            for number, optimiser in enumerate(self.optimisers)
+            for weight, values in optimiser.state_dict()["state"].items()
+            for name, value in values.items()
+        }
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        states = [optimiser.state_dict() for optimiser in self.optimisers]
+        for key, value in tensors.items():
+            number, weight, name = key.split(".")
+            if value.ndim == 4:  # the fused step needs the layout of the weight itself
+                value = value.contiguous(memory_format=torch.channels_last)
+            states[int(number)]["state"].setdefault(int(weight), {})[name] = value
+        for optimiser, state in zip(self.optimisers, states, strict=True):
+            optimiser.load_state_dict(state)
+
+
+def _matrix(kernel: Tensor) -> Tensor:
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)  # free in channels_last

@@ -1,0 +1,60 @@
+"""A run folder: the resolved recipe, where its data is, and its checkpoint."""
+
+import subprocess
+from pathlib import Path
+
+from pydantic import BaseModel
+
+import mien
+from mien.embedding.bundle import SHIPPED
+from mien.errors import BadInput
+from mien_training.checkpoints import CHECKPOINT
+from mien_training.recipe import Recipe
+
+RUN_FILE = "run.json"
+
+
+class Run(BaseModel):
+    folder: Path
+    recipe: Recipe
+    dataset: str
+    data: Path
+    masks: Path | None = None
+    parser: Path | None = None  # a parser bundle other than the shipped one
+    ccp: Path | None = None
+    source: str = ""
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / CHECKPOINT
+
+    @property
+    def parser_bundle(self) -> Path:
+        return self.parser or SHIPPED / "parser"
+
+    @classmethod
+    def load(cls, folder: Path) -> "Run":
+        if not (folder / CHECKPOINT).is_file():
+            raise BadInput(f"{folder} holds no checkpoint. Give the --out folder of `mien train`.")
+        return cls.model_validate_json((folder / RUN_FILE).read_bytes()).model_copy(
+            update={"folder": folder}
+        )
+
+    def begin(self) -> None:
+        """Record the run, unless that would resume another recipe's checkpoint."""
+        if self.checkpoint.exists():
+            earlier = Run.load(self.folder)
+            if (earlier.recipe, earlier.dataset) != (self.recipe, self.dataset):
+                raise BadInput(f"{self.folder} holds a run of another recipe. Choose a new --out.")
+            return
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.source = _source_version()
+        (self.folder / RUN_FILE).write_text(self.model_dump_json(indent=1), "utf-8")
+
+
+def _source_version() -> str:
+    checkout = Path(__file__).parents[2]
+    if not (checkout / ".git").exists():
+        return mien.__version__
+    describe = ["git", "-C", str(checkout), "describe", "--always", "--dirty"]
+    return subprocess.run(describe, capture_output=True, text=True, check=False).stdout.strip()

@@ -1,0 +1,79 @@
+"""`mien train`: builds a recipe's data, network and loss, and hands them to the loop."""
+
+import torch
+
+from mien.embedding.intake import Intake
+from mien.errors import BadInput
+from mien.evaluation.inputs import CropReader, read_walks
+from mien.media.limits import Limits
+from mien_training import losses
+from mien_training.checkpoints import load_section
+from mien_training.data import sources
+from mien_training.data.gait_batches import GaitBatches
+from mien_training.data.image_batches import ImageBatches
+from mien_training.data.people import some
+from mien_training.engine import Draw, fit, processes
+from mien_training.networks.gait import gait_network
+from mien_training.networks.reid import ReidNetwork
+from mien_training.parser.ccp import read_ccp
+from mien_training.parser.student import train_parser
+from mien_training.recipe import GaitRecipe, IdentityRecipe, ImageRecipe, ParserRecipe
+from mien_training.run import Run
+
+
+def train(run: Run) -> None:
+    run.begin()
+    torch.manual_seed(run.recipe.seed)
+    if isinstance(run.recipe, ImageRecipe):
+        _train_image(run, run.recipe)
+    elif isinstance(run.recipe, GaitRecipe):
+        _train_gait(run, run.recipe)
+    else:
+        _train_parser(run, run.recipe)
+
+
+def _train_image(run: Run, recipe: ImageRecipe) -> None:
+    shots = sources.shots(run, recipe.validation_people).train
+    batches = ImageBatches(shots, sources.parsed_crops(run, recipe), recipe)
+    network = ReidNetwork(recipe, recipe.pretrained and not recipe.start_from)
+    classifier = losses.PartClassifier(
+        network.parts, network.channels, len(batches.sampler), recipe.loss.cosine_scale
+    )
+    objective = losses.TwoStageObjective(
+        network, classifier, losses.batch_hard_triplet, recipe.loss
+    )
+    _fit(run, recipe, objective, batches, len(shots))
+
+
+def _train_gait(run: Run, recipe: GaitRecipe) -> None:
+    read = list(
+        read_walks(sources.recordings(run, recipe.validation_people).train, Intake(Limits()))
+    )
+    network = gait_network(recipe)
+    batches = GaitBatches(
+        [r for r, _ in read], [w.silhouettes for _, w in read], network.span, recipe
+    )
+    classifier = losses.PartClassifier(
+        network.parts, network.channels, len(batches.sampler), recipe.loss.cosine_scale
+    )
+    objective = losses.TwoStageObjective(network, classifier, losses.batch_all_triplet, recipe.loss)
+    _fit(run, recipe, objective, batches, len(read))
+
+
+def _fit(
+    run: Run, recipe: IdentityRecipe, objective: losses.TwoStageObjective, draw: Draw, samples: int
+) -> None:
+    if recipe.start_from:  # layers that the earlier run lacks, such as GCA's, start fresh
+        weights = load_section(Run.load(recipe.start_from).checkpoint, "model.network")
+        objective.network.load_state_dict(weights, strict=False)
+    batch = recipe.people_per_batch * recipe.samples_per_person * processes()
+    steps = max(1, round(recipe.epochs * samples / batch))
+    fit(objective, draw, steps, recipe.optimiser, recipe.seed, run.checkpoint)
+
+
+def _train_parser(run: Run, recipe: ParserRecipe) -> None:
+    if run.ccp is None:
+        raise BadInput("The parser learns from CCP. Give its folder with --ccp.")
+    shots, read = sources.training_shots(run), CropReader(run.data)
+    crops = [read(shot.path).pixels for shot in some(shots, recipe.taught_crops)]
+    train_parser(recipe, read_ccp(run.ccp)[0], crops, run.folder)
