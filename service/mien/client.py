@@ -45,7 +45,7 @@ class Client:
     def __init__(self, url: str, key: str, timeout: float | None = 600) -> None:
         self._http = httpx.Client(
             base_url=url,
-            headers={"Authorization": f"Bearer {key}".encode()},
+            headers={b"Authorization": f"Bearer {key}".encode()},
             timeout=httpx.Timeout(timeout, connect=10),
             verify=not url.startswith("http://"),  # loading certificates is slow, and unused there
         )
@@ -174,7 +174,7 @@ class Client:
     def create_key(self, name: str, role: schemas.Role) -> schemas.NewKey:
         return schemas.NewKey(**self._send("POST", "/keys", json={"name": name, "role": role}))
 
-    def keys(self) -> list[schemas.Key]:
+    def list_keys(self) -> list[schemas.Key]:
         return [schemas.Key(**key) for key in self._send("GET", "/keys")]
 
     def revoke_key(self, name: str) -> None:
@@ -214,7 +214,8 @@ class Client:
             response = self._http.request(method, path, **options)
         except httpx.TransportError as error:
             raise Unavailable(
-                f"No answer from {self._http.base_url} ({error}). Start `mien serve`, or check the URL."
+                f"No answer from {self._http.base_url} ({error}). "
+                "Start `mien serve`, or check the URL."
             ) from error
         if not response.is_success:
             raise Refused(response)

@@ -6,7 +6,6 @@ import threading
 import time
 from datetime import timedelta
 
-import faiss
 from threadpoolctl import threadpool_limits
 
 from mien.embedding.intake import Intake
@@ -18,6 +17,7 @@ from mien.gallery.live import Embedders, LiveGallery
 from mien.gallery.people import People
 from mien.gallery.search import Searcher
 from mien.gallery.tables import now
+from mien.gallery.threshold import REFIT_SHARE
 from mien.settings import Settings
 from mien.updates.runner import JobRunner
 from mien.updates.worker import Worker
@@ -54,8 +54,7 @@ class Service:
 
     def start(self) -> None:
         # A request's products are small: more threads for them would only spin against the models'.
-        threadpool_limits(1)
-        faiss.omp_set_num_threads(1)
+        threadpool_limits(1, "blas")
         self.switcher.adopt_shipped_models()
         self._tidy()
         for served in self.live.current().values():
@@ -75,10 +74,11 @@ class Service:
             time.sleep(HOUSEKEEPING_SECONDS)
             try:
                 self._tidy()
-                served = self.live.current()  # so that erasure reaches an idle replica's index too
-                if time.monotonic() - compacted > COMPACTION_SECONDS:
-                    compacted = time.monotonic()
-                    for model in served.values():
-                        model.index.compact()
+                compact = time.monotonic() - compacted > COMPACTION_SECONDS
+                compacted = time.monotonic() if compact else compacted
+                for served in self.live.current().values():  # erasure reaches an idle replica too
+                    served.threshold.current(REFIT_SHARE / 2)  # before a query has to
+                    if compact:
+                        served.index.compact()
             except Exception:
                 logger.exception("Housekeeping failed; trying again shortly")

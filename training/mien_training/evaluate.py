@@ -24,7 +24,7 @@ def torch_model(folder: Path, data: Path, masks: Path | None) -> Model:
         embedder.read_from(run.model_copy(update={"data": data, "masks": masks}))
         return Model(embed_shots=embedder)
     if not isinstance(run.recipe, GaitRecipe):
-        raise BadInput("A parser has no rank-1. `mien export` measures its IoU.")
+        raise BadInput(f"A {run.recipe.kind} embeds nobody, so it has no rank-1.")
     restore_network(network := gait_network(run.recipe), run)
     place(graph := GaitGraph(network))
 

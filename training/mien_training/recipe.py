@@ -89,7 +89,14 @@ class ParserRecipe(BaseRecipe):
     taught_crops: PositiveInt = 6000
 
 
-Recipe = ImageRecipe | GaitRecipe | ParserRecipe
+class FinderRecipe(BaseRecipe):
+    kind: Literal["finder"]
+    start_from: Path  # a run of the parser
+    batch: PositiveInt = 12
+    crops: PositiveInt = 3000
+
+
+Recipe = ImageRecipe | GaitRecipe | ParserRecipe | FinderRecipe
 RECIPE: TypeAdapter[Recipe] = TypeAdapter(Annotated[Recipe, Field(discriminator="kind")])
 
 

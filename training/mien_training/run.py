@@ -9,6 +9,7 @@ import mien
 from mien.embedding.bundle import SHIPPED
 from mien.errors import BadInput
 from mien_training.checkpoints import CHECKPOINT
+from mien_training.engine import rank
 from mien_training.recipe import Recipe
 
 RUN_FILE = "run.json"
@@ -49,7 +50,8 @@ class Run(BaseModel):
             return
         self.folder.mkdir(parents=True, exist_ok=True)
         self.source = _source_version()
-        (self.folder / RUN_FILE).write_text(self.model_dump_json(indent=1), "utf-8")
+        if rank() == 0:
+            (self.folder / RUN_FILE).write_text(self.model_dump_json(indent=1), "utf-8")
 
 
 def _source_version() -> str:

@@ -1,10 +1,14 @@
 """`mien train`: builds a recipe's data, network and loss, and hands them to the loop."""
 
+import numpy as np
 import torch
 
+from mien.embedding.fusion import resize
 from mien.embedding.intake import Intake
+from mien.embedding.parsing import PARSER_SIZE, Part
 from mien.errors import BadInput
 from mien.evaluation.inputs import CropReader, read_walks
+from mien.media.images import Pixels
 from mien.media.limits import Limits
 from mien_training import losses
 from mien_training.checkpoints import load_section
@@ -13,11 +17,14 @@ from mien_training.data.gait_batches import GaitBatches
 from mien_training.data.image_batches import ImageBatches
 from mien_training.data.people import some
 from mien_training.engine import Draw, fit, processes
+from mien_training.finder.centres import CentreObjective, targets
+from mien_training.finder.scenes import Scenes
+from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.gait import gait_network
 from mien_training.networks.reid import ReidNetwork
-from mien_training.parser.ccp import read_ccp
+from mien_training.parser.ccp import Photo, read_ccp
 from mien_training.parser.student import train_parser
-from mien_training.recipe import GaitRecipe, IdentityRecipe, ImageRecipe, ParserRecipe
+from mien_training.recipe import FinderRecipe, GaitRecipe, IdentityRecipe, ImageRecipe
 from mien_training.run import Run
 
 
@@ -28,8 +35,10 @@ def train(run: Run) -> None:
         _train_image(run, run.recipe)
     elif isinstance(run.recipe, GaitRecipe):
         _train_gait(run, run.recipe)
+    elif isinstance(run.recipe, FinderRecipe):
+        _train_finder(run, run.recipe)
     else:
-        _train_parser(run, run.recipe)
+        train_parser(run.recipe, *_photos_and_crops(run, run.recipe.taught_crops), run.folder)
 
 
 def _train_image(run: Run, recipe: ImageRecipe) -> None:
@@ -71,9 +80,32 @@ def _fit(
     fit(objective, draw, steps, recipe.optimiser, recipe.seed, run.checkpoint)
 
 
-def _train_parser(run: Run, recipe: ParserRecipe) -> None:
+def _photos_and_crops(run: Run, count: int) -> tuple[list[Photo], list[Pixels]]:
     if run.ccp is None:
-        raise BadInput("The parser learns from CCP. Give its folder with --ccp.")
-    shots, read = sources.training_shots(run), CropReader(run.data)
-    crops = [read(shot.path).pixels for shot in some(shots, recipe.taught_crops)]
-    train_parser(recipe, read_ccp(run.ccp)[0], crops, run.folder)
+        raise BadInput(f"The {run.recipe.kind} learns from CCP. Give its folder with --ccp.")
+    read = CropReader(run.data)
+    crops = [read(shot.path).pixels for shot in some(sources.training_shots(run), count)]
+    return read_ccp(run.ccp)[0], crops
+
+
+def _train_finder(run: Run, recipe: FinderRecipe) -> None:
+    photos, crops = _photos_and_crops(run, recipe.crops)
+    parser, people = sources.parser_of(run), []
+    for pixels in (resize(crop, *PARSER_SIZE) for crop in crops):
+        body = parser(pixels).chances[Part.BACKGROUND] < 0.5
+        if body.any(1).mean() > 0.7:
+            people.append(Photo(pixels, body.astype(np.uint8)))
+    scenes, network = Scenes(photos, people or photos), FinderNetwork()
+    network.down.load_state_dict(
+        load_section(Run.load(recipe.start_from).checkpoint, "model.network.down")
+    )
+
+    def draw(random: np.random.Generator, progress: float) -> list[np.ndarray]:
+        drawn = [scenes(random) for _ in range(recipe.batch)]
+        return [
+            np.stack([pixels for pixels, _ in drawn]),
+            np.stack([targets(boxes) for _, boxes in drawn]),
+        ]
+
+    steps = max(1, round(recipe.epochs * (len(photos) + len(people)) / recipe.batch))
+    fit(CentreObjective(network), draw, steps, recipe.optimiser, recipe.seed, run.checkpoint)

@@ -41,7 +41,7 @@ async def _caller(request: Request, service: Service) -> Caller:
     if caller := await run_in_threadpool(service.keys.caller, secret):
         return caller
     raise Unauthorized(
-        "This key is wrong or revoked. Use the one in the data folder's `api-key` file, or ask an admin."
+        "This key is wrong or revoked. The admin key is in the data folder's `api-key` file."
     )
 
 

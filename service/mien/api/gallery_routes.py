@@ -8,8 +8,6 @@ from pydantic import BaseModel, Field
 from mien.api import fields
 from mien.api.access import Call, guarded_router
 from mien.errors import BadInput
-from mien.gallery.encoding import StoredInput
-from mien.gallery.enrolment import NewSample
 from mien.gallery.names import clean_name, optional_name
 from mien.schemas import EnrolledSample, Enrolment, PeoplePage, Person
 
@@ -42,13 +40,11 @@ def enrol(
         (optional_name(covariate, "covariate"), optional_name(camera, "camera")),
     )
     if mask and mask.size and len(file) > 1:
-        raise BadInput(
-            "A `mask` belongs to one picture. Send each picture with its mask in a request of its own."
-        )
+        raise BadInput("A `mask` belongs to one picture. Send one request for each picture.")
     new, seen = [], []
     for upload in file:
         reading = fields.read_upload(call, upload, box, mask)
-        new.append(NewSample(StoredInput.of(reading.sample), reading.digest, *tags))
+        new.append(call.service.enroller.prepare(reading, *tags))
         seen.append(reading.seen)
     added = call.service.enroller.enrol(call.key_name, name, new)
     samples = [

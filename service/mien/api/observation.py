@@ -58,7 +58,8 @@ class Observe:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         request_id, start, status = uuid.uuid4().hex[:16], time.perf_counter(), 0
 
         async def stamped(message: Message) -> None:

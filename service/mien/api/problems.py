@@ -49,7 +49,7 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
     if _disk_is_full(error) or _disk_is_full(error.__cause__):
         return problem(
             507,
-            "The server's disk is full or failing, so nothing was changed. Free some space and try again.",
+            "The server's disk is full or failing, so nothing was changed. Free some space.",
         )
     if isinstance(error, MienError):
         return problem(error.status, error.detail, **error.members)

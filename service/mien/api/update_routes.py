@@ -25,7 +25,7 @@ def start_update(
     file: Annotated[UploadFile, File(description="A zip or tar of <person_id>/<sample>.")],
     method: Annotated[Method, Form()] = "metric",
 ) -> JobAccepted:
-    """Enrol samples under a new covariate, and improve the model with them if that proves better."""
+    """Enrol samples under a new covariate, and learn from them if that proves better."""
     service, covariate = call.service, clean_name(covariate, "covariate")
     if method == "ilgaco" and not any_worker_trains(service.database):
         raise Conflict(

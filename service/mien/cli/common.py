@@ -39,7 +39,7 @@ def connect(data: Path | None, url: str | None, key: str | None) -> "Client":
     settings = load_settings(data=data, url=url, api_key=key)
     if not (key := settings.known_key()):
         raise BadInput(
-            f"There is no key in {settings.key_file}. Set MIEN_API_KEY, or give the server's --data folder."
+            f"There is no key in {settings.key_file}. Set MIEN_API_KEY, or give its --data."
         )
     return Client(settings.service_url, key)
 

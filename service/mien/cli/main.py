@@ -36,6 +36,4 @@ def main() -> None:
     except (MienError, OSError) as error:
         sys.exit(f"Error: {error}")
     except ModuleNotFoundError as error:
-        sys.exit(
-            f"Error: {error}. Training, export and experiments need Mien's `train` extra; install it."
-        )
+        sys.exit(f"Error: {error}. To train or export, install Mien's `train` extra.")

@@ -52,7 +52,7 @@ def list_keys(
 ) -> None:
     """Every key, live or revoked."""
     print_records(
-        connect(data, url, key).keys(), ("name", "role", "created_at", "revoked_at"), as_json
+        connect(data, url, key).list_keys(), ("name", "role", "created_at", "revoked_at"), as_json
     )
 
 

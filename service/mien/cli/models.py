@@ -1,7 +1,7 @@
 """Commands that train, export, evaluate and explain models. They need no running service."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -52,7 +52,7 @@ def train(
     from mien_training.train import train
 
     paths = {"data": data, "masks": masks, "parser": parser, "ccp": ccp}
-    resolved = {name: path.resolve() for name, path in paths.items() if path}
+    resolved: dict[str, Any] = {name: path.resolve() for name, path in paths.items() if path}
     train(Run(folder=out, recipe=load_recipe(recipe, overrides or ()), dataset=dataset, **resolved))
 
 

@@ -1,7 +1,5 @@
 """Commands that work on a data folder."""
 
-import os
-import threading
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -43,30 +41,10 @@ def demo(data: Data = None, host: Host = None, port: Port = None) -> None:
 @app.command()
 def worker(data: Data = None) -> None:
     """Run update jobs for a service on the same data folder or database."""
-    import signal
-
-    from mien.gallery.database import Database
-    from mien.gallery.live import Embedders
-    from mien.logs import configure_logs
     from mien.settings import load_settings
-    from mien.updates.runner import JobRunner
-    from mien.updates.worker import Worker, can_train
+    from mien.updates.worker import work_until_stopped
 
-    if not can_train():
-        raise BadInput(
-            "A worker needs Mien's `train` extra. The server runs `metric` jobs by itself."
-        )
-    configure_logs()
-    settings = load_settings(data=data, train=True)
-    database = Database.open(settings)
-    jobs = Worker(JobRunner(database, Embedders(database, settings.threads), settings), "worker")
-    jobs.start()
-    stopped = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopped.set())
-    stopped.wait()
-    jobs.stop()
-    os._exit(0)  # without waiting for a running job, which resumes at the next start
+    work_until_stopped(load_settings(data=data, train=True))
 
 
 @app.command()

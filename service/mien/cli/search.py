@@ -71,7 +71,8 @@ def enroll(
     else:
         new = [sample.new for own in samples for sample in own]
         print(
-            f"Enrolled {sum(new)} new samples of {len(enrolled)} people; {len(new) - sum(new)} were there already."
+            f"Enrolled {sum(new)} new samples of {len(enrolled)} people; "
+            f"{len(new) - sum(new)} were there already."
         )
         for message in refused:
             print(f"Refused {message}", file=sys.stderr)

@@ -45,7 +45,7 @@ class Build:
 
 
 class _Canvas:
-    """LIP labels. x runs from the person's middle and y from the crown, in heights of the person."""
+    """LIP labels. x runs from the body's middle and y from the crown, in body heights."""
 
     def __init__(self, size: tuple[int, int], crown: Point, height: float) -> None:
         self.labels, self.crown, self.height = np.zeros(size, np.uint8), crown, height

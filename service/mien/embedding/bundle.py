@@ -35,7 +35,7 @@ class Calibration(BaseModel):
 
 class Manifest(BaseModel):
     format: Literal[1] = 1
-    role: Space | Literal["parser"]
+    role: Space | Literal["parser", "finder"]
     input_size: tuple[int, int]
     dimensions: int
     kept_classes: tuple[int, ...] | None = None  # CDM's, where the model uses it
@@ -69,7 +69,7 @@ class Bundle:
                 f"{MANIFEST} is missing or wrong; give a folder made by `mien export`. {error}"
             ) from error
         needed = {MODEL, PARSER} if manifest.kept_classes is not None else {MODEL}
-        hashes: dict[str, str] = {name: digest for name, digest in manifest.sha256.items()}
+        hashes: dict[str, str] = {str(name): digest for name, digest in manifest.sha256.items()}
         for name in needed | hashes.keys():
             if sha256(files.get(name, b"")) != hashes.get(name):
                 raise BadInput(f"{name} is missing or does not match its hash. Export it again.")

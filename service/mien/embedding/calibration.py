@@ -18,7 +18,7 @@ def deviate(rate: float) -> float:
 
 
 def fit_tail(impostor_scores: NDArray[Any]) -> Calibration:
-    """A line through the upper quantiles. Only the tail matters, and it is heavier than the bulk."""
+    """A line through the upper quantiles. Only the tail matters, and it is a heavy one."""
     rates = _TAIL_RATES[: max(2, int(np.sum(_TAIL_RATES * len(impostor_scores) >= 3)))]
     quantiles = np.arctanh(np.quantile(impostor_scores, 1 - rates).clip(-0.9999, 0.9999))
     spread, mean = np.polyfit([deviate(rate) for rate in rates], quantiles, 1)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from mien.embedding.fusion import PAPER_KEPT_CLASSES, disentangled_map, resize, resize_labels
+from mien.embedding.parsing import Parsing
 from mien.errors import BadInput
 from mien.media.images import Pixels
 
@@ -34,8 +35,11 @@ class Box(NamedTuple):
             raise BadInput("`box` needs a width and a height of at least one pixel.")
         return cls(x, y, width, height)
 
+    def __str__(self) -> str:
+        return ",".join(map(str, self))
+
     def inside(self, width: int, height: int) -> "Box":
-        """Clipped to the picture. Detectors overshoot a little; a box mostly outside is a mistake."""
+        """Clipped to the picture. Detectors overshoot, but mostly outside is a mistake."""
         x, y = max(self.x, 0), max(self.y, 0)
         right, bottom = min(self.x + self.width, width), min(self.y + self.height, height)
         if 2 * self.shared(Box(0, 0, width, height)) < self.area:
@@ -78,7 +82,8 @@ class Box(NamedTuple):
 @dataclass(frozen=True)
 class Crop:
     pixels: Pixels
-    labels: Pixels | None = None
+    labels: Pixels | None = None  # the user's
+    parsing: Parsing | None = None  # if a parser has seen these pixels already; never stored
 
 
 def normalise_crop(pixels: Pixels, labels: Pixels | None = None) -> Crop:

@@ -49,6 +49,8 @@ class Embedder:
         if crop.labels is not None:
             return crop.labels
         assert self.parser, "a bundle with CDM always holds its parser"
+        if crop.parsing and crop.parsing.made_by == self.parser.session.sha256:
+            return crop.parsing.lip_labels
         return self.parser(crop.pixels).lip_labels
 
     def network_input(self, crop: Crop) -> Pixels:
@@ -65,14 +67,14 @@ class Embedder:
         return np.concatenate(vectors)
 
     def reference_output(self) -> Vectors:
-        """The output for a fixed pattern of rings, bright enough to saturate faulty int8 kernels."""
+        """The output for fixed rings, bright enough to saturate faulty int8 kernels."""
         rows, columns = np.indices(self.manifest.input_size)
         layers = WINDOW if self.manifest.role == "gait" else 3
         rings = [(rows - 40) ** 2 + 5 * (columns - 20) ** 2 + 40 * n for n in range(layers)]
         pattern = (np.stack(rings) // 4 % 256).astype(np.uint8)
         sample = Walk(pattern) if layers == WINDOW else Crop(np.dstack(list(pattern)))
         output = self(sample).ravel()
-        if self.manifest.role != "parser" and len(output) != self.manifest.dimensions:
+        if self.manifest.dimensions not in (0, len(output)):
             raise ValueError(f"it gives {len(output)} dimensions, unlike its manifest")
         return output[:: max(1, len(output) // REFERENCE_LENGTH) | 1][:REFERENCE_LENGTH]
 

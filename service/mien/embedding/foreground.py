@@ -1,5 +1,7 @@
 """What moves in front of a fixed camera."""
 
+import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -26,17 +28,15 @@ class Motion:
 def motions(frames: Iterable[Frame]) -> Iterator[Motion]:
     """A median background needs no empty scene at the start."""
     stream = iter(frames)
-    earlier: list[Frame] = []
-    while stretch := list(islice(stream, STRETCH)):
-        seen = [
-            *earlier[len(stretch) :],
-            *stretch,
-        ]  # a short last stretch borrows from the one before
-        chosen = np.linspace(0, len(seen) - 1, min(len(seen), BACKGROUND_SAMPLES)).astype(int)
-        background = _background([seen[number].pixels for number in chosen])
-        for frame in stretch:
-            yield _motion(frame, background)
-        earlier = stretch
+    earlier: list[Pixels] = []
+    while stretch := deque(islice(stream, STRETCH)):
+        # A short last stretch borrows samples from the one before.
+        borrowed = earlier[math.ceil(len(earlier) * len(stretch) / STRETCH) :]
+        count = min(len(stretch), BACKGROUND_SAMPLES - len(borrowed))
+        earlier = [stretch[n].pixels for n in np.linspace(0, len(stretch) - 1, count).astype(int)]
+        background = _background(borrowed + earlier)
+        while stretch:
+            yield _motion(stretch.popleft(), background)
 
 
 def _median(samples: list[Pixels]) -> Pixels:

@@ -52,6 +52,8 @@ class FrameFiles:
 
 
 def from_entries(entries: Iterable[Entry], limits: Limits) -> Walk:
+    if isinstance(entries, list):
+        check_frame_count(sum(not is_note(entry.path) for entry in entries), limits)
     frames = FrameFiles(limits)
     for entry in entries:
         if entry.size > MAX_FRAME_BYTES:

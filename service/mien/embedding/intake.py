@@ -4,15 +4,17 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from io import FileIO
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from mien.embedding.bundle import MODEL, SHIPPED, Bundle
+from mien.embedding.bundle import SHIPPED, Bundle
 from mien.embedding.crops import Box, Crop
-from mien.embedding.embedder import Sample
+from mien.embedding.embedder import Embedder, Sample
+from mien.embedding.finder import Finder
 from mien.embedding.frame_files import from_array, from_entries
 from mien.embedding.parsing import Parser
-from mien.embedding.pictures import read_crop
+from mien.embedding.pictures import find_crop, read_crop
 from mien.embedding.session import Session
 from mien.embedding.silhouettes import Walk, gather
 from mien.embedding.windows import windows
@@ -59,7 +61,14 @@ class Intake:
 
     @cached_property
     def parser(self) -> Parser:
-        return Parser(Session(Bundle.load(SHIPPED / "parser").files[MODEL], self.threads))
+        return Parser(self._shipped("parser"))
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self._shipped("finder"))
+
+    def _shipped(self, name: str) -> Session:
+        return Embedder.checked(Bundle.load(SHIPPED / name), self.threads).session
 
     def read(
         self, file: IO[bytes], name: str, box: Box | None = None, mask: IO[bytes] | None = None
@@ -87,7 +96,9 @@ class Intake:
     def read_picture(
         self, file: IO[bytes], box: Box | None = None, mask: IO[bytes] | None = None
     ) -> tuple[Crop, Box]:
-        return read_crop(file, self.limits, box, mask)
+        if box or mask:
+            return read_crop(file, self.limits, box, mask)
+        return find_crop(file, self.limits, self.parser, self.finder)
 
     def read_path(self, path: Path, box: Box | None = None) -> Reading:
         """A file, or a folder of silhouette frames."""
@@ -95,9 +106,7 @@ class Intake:
             with path.open("rb") as file:
                 return self.read(file, str(path), box)
         entries = (
-            Entry(
-                PurePosixPath(file.relative_to(path)), file.stat().st_size, partial(file.open, "rb")
-            )
+            Entry(PurePosixPath(file.relative_to(path)), file.stat().st_size, partial(FileIO, file))
             for file in files_under(path)
         )
         with naming(str(path)):

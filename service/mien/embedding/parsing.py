@@ -27,15 +27,29 @@ class Part(IntEnum):
 LIP_CLASS_OF_PART = np.array([0, 2, 13, 18, 5, 9, 0], np.uint8)
 # Leaked clothing misleads more than a lost pixel of skin does, so doubt counts as clothing.
 CLOTHES_DOUBT = 0.35
+FILLS = 0.5  # of the height
+LEAST_CLOTHES, LEAST_HEAD_PIXELS = 0.04, 20
 
 
 @dataclass(frozen=True)
 class Parsing:
     chances: NDArray[np.float32]  # [parts, 128, 64]
+    made_by: str  # the parser's hash
 
     @property
     def clothes(self) -> NDArray[np.float32]:
         return np.asarray(self.chances[Part.UPPER_CLOTHES] + self.chances[Part.LOWER_CLOTHES])
+
+    @property
+    def body_height(self) -> float:
+        """The share of the rows that a clothed body covers."""
+        clothed = np.mean(self.clothes > CLOTHES_DOUBT) >= LEAST_CLOTHES
+        return float(np.mean(self.chances[Part.BACKGROUND].min(1) < 0.5)) if clothed else 0
+
+    @property
+    def shows_a_person(self) -> bool:
+        head = self.chances[Part.HAIR : Part.SHOES, : PARSER_SIZE[0] // 2].sum(0)
+        return self.body_height > FILLS and bool(np.sum(head > 0.3) >= LEAST_HEAD_PIXELS)
 
     @property
     def lip_labels(self) -> Pixels:
@@ -49,4 +63,6 @@ class Parser:
         self.session = session
 
     def __call__(self, pixels: Pixels) -> Parsing:
-        return Parsing(self.session.run(pixels=resize(pixels, *PARSER_SIZE)[None])[0])
+        return Parsing(
+            self.session.run(pixels=resize(pixels, *PARSER_SIZE)[None])[0], self.session.sha256
+        )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mien.embedding.embedder import Vectors, unit
 
 MAX_DIMENSIONS = 512
+WIDE = 2048  # more dimensions, as GaitSet has, make a covariance matrix too slow
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,11 @@ class Projection:
 
 def principal_axes(vectors: Vectors, count: int = MAX_DIMENSIONS) -> Vectors:
     centred = vectors - vectors.mean(0)
-    return np.ascontiguousarray(np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count])
+    if vectors.shape[1] > WIDE:
+        axes = np.linalg.svd(centred[:: 1 + len(centred) // WIDE], full_matrices=False).Vh.T
+    else:
+        axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1]
+    return np.ascontiguousarray(axes[:, :count])
 
 
 class WithinPersonScatter:

@@ -1,5 +1,6 @@
 """ONNX Runtime sessions."""
 
+import hashlib
 import os
 from typing import Any
 
@@ -12,6 +13,7 @@ onnxruntime.disable_telemetry_events()
 
 class Session:
     def __init__(self, model: bytes, threads: int) -> None:
+        self.sha256 = hashlib.sha256(model).hexdigest()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3

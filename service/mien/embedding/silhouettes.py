@@ -34,8 +34,12 @@ class Walk:
 def levels(values: NDArray[Any]) -> Pixels:
     """Boolean, 0/1, 0..1, 0..255 or 16-bit values as 0..255."""
     peak = values.max(initial=0)
+    if values.dtype.kind in "iu" and 1 < peak < 128 and np.isin(values, (0, peak)).all():
+        return np.asarray((values > 0) * np.uint8(255))  # a segmenter's class number
     if values.dtype == np.uint8 and peak > 1:
         return values
+    if values.dtype in (np.uint8, np.bool_):
+        return np.asarray((values != 0) * np.uint8(255))
     if values.dtype.kind == "f":
         values = np.nan_to_num(values.astype(np.float32), posinf=0)
         peak = values.max(initial=0)

@@ -44,7 +44,7 @@ def walk_in_video(
         boxes = [track.start.scaled(1 / frame.scale) for track in rivals]
         raise BadInput(
             "several people walk at once. Choose one with `box`: where they first appear "
-            f"({'; '.join(','.join(map(str, box)) for box in boxes)}), or the area that only they cross.",
+            f"({'; '.join(map(str, boxes))}), or the area that only they cross.",
             boxes=boxes,
         )
     return gather(silhouette for track in tracks for silhouette in track.walk())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.embedding.bundle import Bundle, Calibration
+from mien.embedding.bundle import SPACES, Bundle, Calibration
 from mien.embedding.crops import Crop
 from mien.embedding.embedder import Embedder, Vectors
 from mien.embedding.silhouettes import Walk
@@ -24,8 +24,8 @@ class Model:
 
 def bundle_model(folder: Path, read: Callable[[Path], Crop]) -> Model:
     bundle = Bundle.load(folder)
-    if bundle.manifest.role == "parser":
-        raise BadInput("A parser has no rank-1. Its model card gives its IoU.")
+    if bundle.manifest.role not in SPACES:
+        raise BadInput(f"A {bundle.manifest.role} embeds nobody, so it has no rank-1.")
     embed, calibration = Embedder.checked(bundle, threads=1), bundle.manifest.calibration
     if bundle.manifest.role == "gait":
         return Model(embed_walk=embed, calibration=calibration)

@@ -37,7 +37,7 @@ def open_set(
     stranger_rate: float,
     draws: int = 10,
 ) -> OpenSet:
-    """Pooled over seeded draws of who is enrolled. As in ranking, a probe's own camera is ignored."""
+    """Pooled over seeded draws of who is enrolled. A probe's own camera is ignored."""
     trials = [
         _trial(gallery, probes, people, calibration, stranger_rate, seed) for seed in range(draws)
     ]

@@ -27,6 +27,7 @@ _NEXT_REVISION = (
 )
 
 Item = TypeVar("Item")
+Row = sa.Row[*tuple[Any, ...]]
 
 
 def in_chunks(items: Sequence[Item], size: int = 500) -> Iterator[Sequence[Item]]:
@@ -79,11 +80,11 @@ class Database:
         self._log_engine.dispose()
         self.engine.dispose()
 
-    def rows(self, query: sa.Executable, **parameters: Any) -> Sequence[sa.Row[Any]]:
+    def rows(self, query: sa.Executable, **parameters: Any) -> Sequence[Row]:
         with self.engine.connect() as connection:
             return connection.execute(query, parameters).all()
 
-    def row(self, query: sa.Executable, **parameters: Any) -> sa.Row[Any] | None:
+    def row(self, query: sa.Executable, **parameters: Any) -> Row | None:
         return next(iter(self.rows(query, **parameters)), None)
 
     @contextmanager
@@ -114,14 +115,14 @@ class Database:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
-    def scrub(self) -> bool:
-        """Empty SQLite's write-ahead log, which holds deleted rows. False if a reader prevents it."""
+    def scrub(self) -> None:
+        """Empty SQLite's write-ahead log of deleted rows. A long reader defers it."""
         if not self.is_sqlite:
-            return True
+            return
         with self._writer, self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA busy_timeout = 500")
             try:
-                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
@@ -164,14 +165,12 @@ class Database:
 
 
 @contextmanager
-def holding(settings: Settings) -> Iterator[Database]:
-    """The data folder's database, with no other server on that folder."""
+def holding(settings: Settings, role: str = "server") -> Iterator[Database]:
+    """The data folder's database, with no other process in this role on that folder."""
     settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = InterProcessLock(settings.data / "server.lock")
+    lock = InterProcessLock(settings.data / f"{role}.lock")
     if not lock.acquire(blocking=False):
-        raise Conflict(
-            f"Another Mien server holds {settings.data}. Stop it, or choose another --data."
-        )
+        raise Conflict(f"Another Mien {role} holds {settings.data}. Stop it, or change --data.")
     try:
         with closing(Database.open(settings)) as database:
             yield database

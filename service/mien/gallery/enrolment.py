@@ -7,6 +7,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from mien.embedding.embedder import Sample
+from mien.embedding.intake import Reading
 from mien.gallery.audit import record_change
 from mien.gallery.database import Database, Write
 from mien.gallery.encoding import SPACES_OF, StoredInput, pack_vector
@@ -30,8 +31,9 @@ class NewSample:
     camera: str | None = None
     vectors: dict[str, bytes] = field(default_factory=dict)  # by fingerprint
 
-    def embed(self, fingerprints: dict[str, str], embedders: Embedders) -> None:
-        sample: Sample | None = None
+    def embed(
+        self, fingerprints: dict[str, str], embedders: Embedders, sample: Sample | None = None
+    ) -> None:
         for fingerprint in (fingerprints[space] for space in SPACES_OF[self.stored.modality]):
             if fingerprint not in self.vectors:
                 sample = sample or self.stored.sample()
@@ -59,6 +61,14 @@ class Enroller:
     def __init__(self, database: Database, embedders: Embedders) -> None:
         self.database, self.embedders = database, embedders
 
+    def prepare(self, reading: Reading, covariate: str | None, camera: str | None) -> NewSample:
+        new = NewSample(StoredInput.of(reading.sample), reading.digest, covariate, camera)
+        new.embed(self._active(), self.embedders, reading.sample)
+        return new
+
+    def _active(self) -> dict[str, str]:
+        return {row.space: row.fingerprint for row in self.database.rows(ACTIVE)}
+
     def enrol(self, key_name: str, name: str, new: Sequence[NewSample]) -> list[tuple[int, bool]]:
         def store(write: Write) -> list[tuple[int, bool]]:
             if (person := find_person(write.connection, name)) is None:
@@ -76,7 +86,7 @@ class Enroller:
     ) -> Result:
         """Embedding is slow and holds no lock, so a model may be switched meanwhile: then again."""
         while True:
-            expected = {row.space: row.fingerprint for row in self.database.rows(ACTIVE)}
+            expected = self._active()
             for sample in new:
                 sample.embed(expected, self.embedders)
             with self.database.write() as write:

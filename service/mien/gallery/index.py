@@ -74,7 +74,7 @@ class VectorIndex:
                     self._slots[slot] = self._slot(entry)
                 self._count(entry.person, 1)
             if len(new := np.flatnonzero(slots < 0)):
-                self._append([entries[number] for number in new], vectors[new])
+                self._append([entries[number] for number in new.tolist()], vectors[new])
             for slot in self._slots_of(removed).tolist():
                 if slot >= 0 and self._alive[slot]:
                     self._remove(slot)
@@ -124,13 +124,39 @@ class VectorIndex:
             slots, vectors = self._vectors_at(slots)
             return self._slots["person"][slots], vectors
 
+    def best_of_others(self, count: int) -> Vectors:
+        """For a random choice of samples, the best score that each has with another person."""
+        owners, probes = self.spread(count if self.exact else count // 2)
+        with self._lock.read_lock():
+            if self.exact:  # many probes in one product are far faster than one by one
+                alive, people = (
+                    self._alive[: self._faiss.ntotal],
+                    self._slots["person"][: self._faiss.ntotal],
+                )
+                return np.concatenate(
+                    [
+                        (probes[n : n + 100] @ self._flat_vectors().T).max(
+                            1, where=alive & (owners[n : n + 100, None] != people), initial=0
+                        )
+                        for n in range(0, len(probes), 100)
+                    ]
+                    or [np.zeros(0, np.float32)]
+                )
+        found = (self.search(probe, 2) for probe in probes)
+        scores = [
+            next((hit.score for hit in hits if hit.person != own), 0)
+            for hits, own in zip(found, owners, strict=True)
+        ]
+        return np.array(scores, np.float32)
+
     def _nearest(
         self, query: Vectors, depth: int, allowed: NDArray[np.bool_], available: int
     ) -> tuple[Numbers, Vectors]:
+        faiss.omp_set_num_threads(1)  # per thread; more would spin against the models' threads
         only = None
         if available < len(allowed):
             bitmap = np.packbits(allowed, bitorder="little")
-            only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
+            only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore
         scores, slots = (row[0] for row in self._faiss.search(query[None], depth, params=only))
         if self.exact:
             return slots, scores

@@ -46,9 +46,7 @@ class Keys:
         with self.database.write() as write:
             taken = write.connection.scalar(sa.select(keys.c.name).where(keys.c.name == name))
             if taken or name in (ADMIN, SYSTEM):
-                raise Conflict(
-                    f"The key name {name!r} is taken, and stays so in the audit log. Choose another."
-                )
+                raise Conflict(f"The key name {name!r} was used before. Choose another.")
             values = keys.insert().values(name=name, role=role, sha256=sha256(secret.encode()))
             row = write.connection.execute(values.returning(keys)).one()
             record_change(write, key_name, "create key", name=name, role=role)

@@ -1,13 +1,14 @@
 """The models and indexes that this process serves, kept level with the database."""
 
 import threading
+from collections import deque
 from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
 import numpy as np
 import sqlalchemy as sa
 
-from mien.embedding.bundle import Space
+from mien.embedding.bundle import SPACES, Space
 from mien.embedding.embedder import Embedder, Sample, Vectors
 from mien.gallery.database import Database
 from mien.gallery.index import Numbers, VectorIndex
@@ -25,11 +26,12 @@ _CHANGED = sa.select(changes.c.sample).where(
 
 
 class Embedders:
-    """One loaded model per fingerprint, for as long as anything uses it."""
+    """One loaded model per fingerprint, kept while it is in use or recently loaded."""
 
     def __init__(self, database: Database, threads: int) -> None:
         self._database, self._threads = database, threads
         self._loaded = WeakValueDictionary[str, Embedder]()
+        self._recent = deque[Embedder](maxlen=len(SPACES) + 1)
         self._lock = threading.Lock()
 
     def __getitem__(self, fingerprint: str) -> Embedder:
@@ -37,6 +39,7 @@ class Embedders:
             if (embedder := self._loaded.get(fingerprint)) is None:
                 embedder = Embedder.checked(load_bundle(self._database, fingerprint), self._threads)
                 self._loaded[fingerprint] = embedder
+                self._recent.append(embedder)
             return embedder
 
 

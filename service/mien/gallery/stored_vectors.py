@@ -1,12 +1,11 @@
 """Reads a model's stored vectors, in pages so that no read holds the database for long."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
 from mien.embedding.embedder import Vectors
-from mien.gallery.database import Database, in_chunks
+from mien.gallery.database import Database, Row, in_chunks
 from mien.gallery.encoding import unpack_vectors
 from mien.gallery.index import Entry
 from mien.gallery.tables import samples, vectors
@@ -44,7 +43,7 @@ class StoredVectors:
             yield self._unpack(rows)
             first = rows[-1].id + 1
 
-    def _unpack(self, rows: Sequence[sa.Row[Any]]) -> tuple[list[Entry], Vectors]:
+    def _unpack(self, rows: Sequence[Row]) -> tuple[list[Entry], Vectors]:
         return [Entry(*row[:4]) for row in rows], unpack_vectors(
             [row[4] for row in rows], self.dimensions
         )

@@ -2,8 +2,6 @@
 
 import threading
 
-import numpy as np
-
 from mien.embedding.bundle import Calibration
 from mien.embedding.calibration import fit_tail, impostor_scores, score_exceeded_at
 from mien.gallery.index import VectorIndex
@@ -29,24 +27,28 @@ class Threshold:
     def for_one_pair(self) -> float:
         return score_exceeded_at(self._rate, self._prior)
 
-    def current(self) -> float:
-        with self._lock:
-            changes = self._index.changes
-            if self._fitted_at < 0 or changes - self._fitted_at > REFIT_SHARE * self._index.samples:
-                many = self._index.people >= PEOPLE_TO_MEASURE
-                self._fitted_at, self._value = (
-                    changes,
-                    self._measured() if many else self._modelled(),
-                )
-            return self._value
+    def current(self, drift: float = REFIT_SHARE) -> float:
+        """Refitted once this share of the gallery has changed."""
+        if self._drifted(drift):
+            with self._lock:
+                if self._drifted(drift):
+                    changes, many = self._index.changes, self._index.people >= PEOPLE_TO_MEASURE
+                    self._value = self._measured() if many else self._modelled()
+                    self._fitted_at = changes
+        return self._value
+
+    def _drifted(self, share: float) -> bool:
+        return (
+            self._fitted_at < 0
+            or self._index.changes - self._fitted_at > share * self._index.samples
+        )
 
     def _measured(self) -> float:
         """Enrolled samples play the stranger: how well does each match the best other person?"""
-        best = [
-            next((hit.score for hit in self._index.search(vector, 2) if hit.person != person), 0.0)
-            for person, vector in zip(*self._index.spread(PROBES), strict=True)
-        ]
-        scores = np.array([score for score in best if score < DUPLICATE_SCORE] or best)
+        scores = self._index.best_of_others(PROBES)
+        scores = scores[scores < DUPLICATE_SCORE]
+        if len(scores) < PEOPLE_TO_MEASURE / 2:
+            return self._modelled()
         return score_exceeded_at(self._rate, fit_tail(scores))
 
     def _modelled(self) -> float:

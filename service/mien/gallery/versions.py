@@ -1,14 +1,13 @@
 """Model versions as stored: a bundle, a projection and a calibration."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
 from mien.embedding.bundle import Bundle, Calibration, Space
 from mien.embedding.embedder import Vectors
 from mien.embedding.projection import Projection
-from mien.gallery.database import Database
+from mien.gallery.database import Database, Row
 from mien.gallery.tables import bundle_files, versions
 
 ACTIVE = sa.select(versions.c.space, versions.c.id, versions.c.fingerprint).where(versions.c.active)
@@ -35,7 +34,7 @@ class Version:
         return self.projection(vectors) if self.projection else vectors
 
     @classmethod
-    def from_row(cls, row: sa.Row[Any]) -> "Version":
+    def from_row(cls, row: Row) -> "Version":
         projection = Projection.from_bytes(row.projection) if row.projection else None
         return cls(
             row.space,

@@ -1,17 +1,19 @@
 """The files of a zip or tar, as streams. No name in an archive ever becomes a path on disk."""
 
-import gzip
 import lzma
 import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import IO, Any, cast
+
+import numpy as np
 
 from mien.errors import BadInput, TooLarge, Unsupported
 from mien.media.folders import is_litter
@@ -20,6 +22,10 @@ from mien.media.limits import Limits
 
 _ZIP_RECORD, _ZIP_RECORD_BYTES = b"PK\x01\x02", 46
 _MAX_TAR_HEADER_BYTES = 2**16
+_TAR_RECORD = np.dtype(
+    {"names": ["type", "magic"], "formats": ["S1", "S5"], "offsets": [156, 257], "itemsize": 512}
+)
+_COUNTED_TAR_BLOCKS = 100
 
 
 @dataclass(frozen=True)
@@ -30,24 +36,27 @@ class Entry:
 
 
 @contextmanager
-def open_archive(file: IO[bytes], limits: Limits) -> Iterator[Iterator[Entry]]:
+def open_archive(file: IO[bytes], limits: Limits) -> Iterator[Iterable[Entry]]:
     """The entries, less system litter. Unpacking errors inside the block become the user's."""
     kind = kind_of(file)
     if kind not in ("zip", "tar"):
         raise Unsupported("this is not an archive. Send a zip or a tar.")
     try:
         entries = _zip_entries(file, limits) if kind == "zip" else _tar_entries(file, limits)
-        yield (entry for entry in entries if not is_litter(entry.path))
+        wanted = (entry for entry in entries if not is_litter(entry.path))
+        yield list(wanted) if kind == "zip" else wanted  # only a zip knows them all at once
     except (
+        OSError,  # bzip2 has no error of its own
         zipfile.BadZipFile,
         tarfile.TarError,
-        gzip.BadGzipFile,
         zlib.error,
         lzma.LZMAError,
         EOFError,
         ValueError,
         NotImplementedError,
     ) as error:
+        if getattr(error, "errno", None):  # our disk, not their archive
+            raise
         raise BadInput(f"the archive is truncated or damaged ({error}). Pack it again.") from error
 
 
@@ -105,9 +114,21 @@ class _BoundedHeader(tarfile.TarInfo):
         return super()._proc_member(archive)  # type: ignore[misc]
 
 
+def _count_tar_headers(stream: IO[bytes]) -> int:
+    """In the stream's first part. tarfile would need seconds to walk past the limit."""
+    position, count = stream.tell(), 0
+    stream.seek(0)
+    for block in islice(iter(partial(stream.read, 2**22), b""), _COUNTED_TAR_BLOCKS):
+        records = np.frombuffer(block, _TAR_RECORD, len(block) // _TAR_RECORD.itemsize)
+        count += int(np.sum((records["magic"] == b"ustar") & (records["type"] <= b"7")))
+    stream.seek(position)
+    return count
+
+
 def _tar_entries(file: IO[bytes], limits: Limits) -> Iterator[Entry]:
     size = 0
     with tarfile.open(fileobj=file, mode="r:*", tarinfo=_BoundedHeader) as archive:
+        _check_totals(_count_tar_headers(cast(IO[bytes], archive.fileobj)), 0, limits)
         for count, member in enumerate(archive, 1):
             size += member.size
             _check_totals(count, size, limits)

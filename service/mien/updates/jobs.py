@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mien.errors import Conflict, NotFound
 from mien.gallery.audit import record_change
-from mien.gallery.database import Database, Write, in_chunks
+from mien.gallery.database import Database, Row, Write, in_chunks
 from mien.gallery.tables import jobs, now, people, uploads
 from mien.schemas import Job, Method
 from mien.updates.uploads import CheckedArchive
@@ -21,7 +21,7 @@ class Cancelled(Exception):
     pass
 
 
-def _job(row: sa.Row[Any]) -> Job:
+def _job(row: Row) -> Job:
     return Job(job_id=row.id, **row._asdict())
 
 
@@ -40,7 +40,7 @@ class Jobs:
     def create(
         self, key_name: str, covariate: str, method: Method, archive: CheckedArchive, digest: str
     ) -> str:
-        """Uploads go in by short writes, which keep queries running. The job's row makes them count."""
+        """Short writes keep queries running. The uploads count once the job's row exists."""
         job_id = uuid.uuid4().hex
         for chunk in in_chunks(list(enumerate(archive.uploads)), 100):
             with self.database.write() as write:
@@ -60,7 +60,11 @@ class Jobs:
                     write.connection.execute(
                         uploads.insert().values(job=job_id, modality=archive.modality), rows
                     )
-        described = {"covariate": covariate, "method": method, "samples": len(archive.uploads)}
+        described: dict[str, Any] = {
+            "covariate": covariate,
+            "method": method,
+            "samples": len(archive.uploads),
+        }
         with self.database.write() as write:
             row = jobs.insert().values(
                 id=job_id, key_name=key_name, modality=archive.modality, status="queued", progress=0

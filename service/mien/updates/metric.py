@@ -9,6 +9,7 @@ import numpy as np
 from mien.embedding.embedder import Vectors, unit
 from mien.embedding.projection import (
     MAX_DIMENSIONS,
+    WIDE,
     Projection,
     WithinPersonScatter,
     principal_axes,
@@ -38,8 +39,8 @@ def metric_candidate(
     """Every setting is tried on each fold of people; the best is fitted again on all of them."""
     trial, mean = Trial(entries, covariate), vectors.mean(0)
     # With fewer samples than dimensions, the principal axes would drop some that others need.
-    enough = len(vectors) >= vectors.shape[1] > MAX_DIMENSIONS
-    axes = principal_axes(vectors) if enough else np.eye(vectors.shape[1], dtype=np.float32)
+    reduce = len(vectors) >= vectors.shape[1] > MAX_DIMENSIONS or vectors.shape[1] > WIDE
+    axes = principal_axes(vectors) if reduce else np.eye(vectors.shape[1], dtype=np.float32)
     reduced = (vectors - mean) @ axes
     taught = np.isin(trial.people, trial.people[trial.new])
 

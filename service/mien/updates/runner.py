@@ -1,4 +1,4 @@
-"""What a job does: enrol its samples, fit, judge, switch. Any of it can be done again after a crash."""
+"""What a job does: enrol its samples, fit, judge, switch. Each step can be repeated."""
 
 import logging
 import shutil
@@ -151,7 +151,7 @@ class JobRunner:
 
 
 def _verdicts(job: Job, candidates: Sequence[Candidate]) -> str:
-    gained = f"{job.covariate!r} gained on held-back people, and no old covariate lost more than a point."
+    gained = f"{job.covariate!r} gained on held-back people, and nothing lost over a point."
     return " ".join(f"Model {c.base.space}: {c.objection or gained}" for c in candidates)
 
 

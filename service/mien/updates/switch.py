@@ -37,10 +37,13 @@ class Switcher:
         described = sa.select(*(column for column in versions.c if column.name != "projection"))
         return [
             ModelVersion(
-                **row._asdict()
-                | {"replaced": row.replaced and version_name(row.space, row.replaced)},
                 version=version_name(row.space, row.id),
                 model=row.space,
+                origin=row.origin,
+                active=row.active,
+                fingerprint=row.fingerprint,
+                replaced=row.replaced and version_name(row.space, row.replaced),
+                created_at=row.created_at,
             )
             for row in self.database.rows(described.order_by(versions.c.id))
         ]
@@ -56,8 +59,8 @@ class Switcher:
 
     def install(self, key_name: str, bundle: Bundle, origin: str = "installed") -> ModelVersion:
         role, calibration = bundle.manifest.role, bundle.manifest.calibration
-        if role == "parser" or calibration is None:
-            raise BadInput("This bundle embeds nobody. A parser ships inside a `changed` bundle.")
+        if role == "parser" or role == "finder" or calibration is None:
+            raise BadInput("This bundle embeds nobody. Install a `changed`, `same` or `gait` one.")
         if origin != "shipped":
             Embedder.checked(bundle, threads=1)
         store_bundle(self.database, bundle)
@@ -79,7 +82,7 @@ class Switcher:
         wanted: Sequence[Version],
         finish: Callable[[Write, list[str]], None] | None = None,
     ) -> list[str]:
-        """Embed the gallery beside the old vectors, then activate in one transaction with `finish`."""
+        """Embed beside the old vectors, then activate in one transaction with `finish`."""
         held = [self.embedders[version.fingerprint] for version in wanted]
         while True:
             for version in wanted:

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -104,7 +104,7 @@ def _people_of(paths: list[PurePosixPath], database: Database) -> tuple[int, dic
 
 
 def _readings(
-    entries: Iterator[Entry], paths: list[PurePosixPath], intake: Intake
+    entries: Iterable[Entry], paths: list[PurePosixPath], intake: Intake
 ) -> Iterator[tuple[PurePosixPath, Reading | MienError]]:
     """Each file is a sample, except that a folder of silhouette frames is one walk."""
     left = Counter(path.parent for path in paths)

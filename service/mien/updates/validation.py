@@ -31,7 +31,9 @@ class NotPromoted(Exception):
 
 def samples_to_learn_from(database: Database, space: Space, covariate: str) -> list[int]:
     """Bounded however large the gallery: those who have the covariate first, then the newest."""
-    place = sa.func.row_number().over((samples.c.person, samples.c.covariate), samples.c.id.desc())
+    place = sa.func.row_number().over(
+        partition_by=(samples.c.person, samples.c.covariate), order_by=samples.c.id.desc()
+    )
     of_modality = samples.c.modality == modality_of(space)
     ranked = (
         sa.select(samples.c.id, samples.c.person, place.label("place"))
@@ -72,7 +74,7 @@ class Outcome:
 
 
 class Trial:
-    """Held-back people lose their new samples, which must then find them among everyone's others."""
+    """Held-back people's new samples leave the gallery, and must then find their owners."""
 
     def __init__(self, entries: Sequence[Entry], covariate: str) -> None:
         self.covariate = covariate

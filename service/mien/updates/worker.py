@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import os
+import signal
 import socket
 import threading
 import time
@@ -12,9 +14,13 @@ from importlib.util import find_spec
 import sqlalchemy as sa
 from dbos import DBOS, SetWorkflowID
 
-from mien.gallery.database import Database
+from mien.errors import BadInput
+from mien.gallery.database import Database, holding
+from mien.gallery.live import Embedders
 from mien.gallery.tables import now, workers
+from mien.logs import configure_logs
 from mien.schemas import Job
+from mien.settings import Settings
 from mien.updates.runner import JobRunner
 
 # A job holds its modality's queue to the end, so each model has one job at a time. While it does,
@@ -124,7 +130,7 @@ class Worker:
                 logger.exception("The job queue could not be tended; trying again shortly")
 
     def _tend(self) -> None:
-        """Show that this worker lives, take over from dead ones, and queue what a crash left out."""
+        """Show a sign of life, take over from dead workers, and queue what a crash left out."""
         with self.database.write() as write:
             write.connection.execute(workers.delete().where(workers.c.id == self.name))
             write.connection.execute(
@@ -139,3 +145,21 @@ class Worker:
                 self.enqueue(job)
             elif not _in_progress(job.job_id):
                 self.jobs.fail(job.job_id, "The job was interrupted too often. Send it again.")
+
+
+def work_until_stopped(settings: Settings) -> None:
+    if not can_train():
+        raise BadInput("A worker needs Mien's `train` extra. A server runs `metric` jobs itself.")
+    configure_logs()
+    stopped = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopped.set())
+    with holding(settings, "worker") as database:
+        worker = Worker(
+            JobRunner(database, Embedders(database, settings.threads), settings), "worker"
+        )
+        worker.start()
+        logger.info("The worker is ready")
+        stopped.wait()
+        worker.stop()
+    os._exit(0)  # without waiting for a running job, which resumes at the next start

@@ -92,6 +92,5 @@ def viewed(random: Generator, strip: Pixels, mirror: bool, moved: bool) -> Pixel
     offsets = np.arange(strip.shape[1], dtype=np.float32)[:, None, None] * CELL
     map_x = (columns + offsets).reshape(-1, WIDTH).astype(np.float32)
     map_y = np.tile(down, (strip.shape[1], 1)).astype(np.float32)
-    return np.asarray(cv2.remap(_flat(strip), map_x, map_y, cv2.INTER_LINEAR)).reshape(
-        -1, HEIGHT, WIDTH
-    )
+    stacked = cv2.remap(_flat(strip), map_x, map_y, cv2.INTER_LINEAR)
+    return np.asarray(stacked, np.uint8).reshape(-1, HEIGHT, WIDTH)

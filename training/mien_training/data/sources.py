@@ -57,13 +57,15 @@ def recordings(run: Run, validation_people: int) -> Split[Recording]:
     return _split(_read(GAIT_SETS, run).train, validation_people)
 
 
+def parser_of(run: Run) -> Parser:
+    return Parser(Session(Bundle.load(run.parser_bundle).files[MODEL], threads=1))
+
+
 def parsed_crops(run: Run, recipe: ImageRecipe) -> Callable[[Shot], ParsedCrop]:
     """Crops with SCHP's labels if the run has them, and otherwise with our parser's."""
     read = CropReader(run.data, run.masks)
 
-    @cache
-    def parser() -> Parser:
-        return Parser(Session(Bundle.load(run.parser_bundle).files[MODEL], threads=1))
+    parser = cache(lambda: parser_of(run))
 
     @cache
     def parse(path: Path) -> tuple[Pixels, NDArray[np.float16]]:

@@ -25,12 +25,14 @@ from mien_training.checkpoints import save_tensors
 from mien_training.data import sources
 from mien_training.data.people import some
 from mien_training.export.convert import Feed, convert
-from mien_training.export.graphs import GaitGraph, ParserGraph
+from mien_training.export.graphs import FinderGraph, GaitGraph, ParserGraph
 from mien_training.export.reference import TorchEmbedder, restore_network
+from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.gait import SetNetwork, gait_network
 from mien_training.networks.parser import ParserNetwork
+from mien_training.parser.ccp import read_ccp
 from mien_training.parser.quality import parser_figures
-from mien_training.recipe import GaitRecipe, ImageRecipe, ParserRecipe, Recipe
+from mien_training.recipe import FinderRecipe, GaitRecipe, ImageRecipe, ParserRecipe, Recipe
 from mien_training.run import Run
 
 BATCH_SIZES = (3, 1, 2, 8, *[8] * 20)
@@ -43,6 +45,8 @@ def export(run: Run, int8: bool = True) -> Bundle:
         return _export_image(run, run.recipe, int8)
     if isinstance(run.recipe, GaitRecipe):
         return _export_gait(run, run.recipe, int8)
+    if isinstance(run.recipe, FinderRecipe):
+        return _export_finder(run, run.recipe, int8)
     return _export_parser(run, run.recipe, int8)
 
 
@@ -152,3 +156,14 @@ def _export_parser(run: Run, recipe: ParserRecipe, int8: bool) -> Bundle:
     return _bundle(
         recipe, {MODEL: model}, role="parser", input_size=PARSER_SIZE, dimensions=0, figures=figures
     )
+
+
+def _export_finder(run: Run, recipe: FinderRecipe, int8: bool) -> Bundle:
+    assert run.ccp, "training needed it"
+    restore_network(network := FinderNetwork(), run)
+    photos, sizes = some(read_ccp(run.ccp)[0], 24), [(160, 128), (256, 192), (384, 256)]
+    feeds: list[Feed] = [
+        {"pixels": resize(p.pixels, *sizes[n % 3])[None]} for n, p in enumerate(photos)
+    ]
+    model = convert(FinderGraph(network), feeds, int8, free_axes=(1, 2))
+    return _bundle(recipe, {MODEL: model}, role="finder", input_size=sizes[0], dimensions=0)

@@ -8,6 +8,7 @@ PURPOSE = {
     "changed": "Embeds a person's picture with the clothes blacked out (`clothes=changed`).",
     "same": "Embeds a person's picture, clothes included (`clothes=same`).",
     "gait": "Embeds a walk from its aligned silhouettes.",
+    "finder": "Finds the people in a wide photo.",
     "parser": "Labels a person's picture: background, hair, skin, shoes, clothes, carried things.",
 }
 
@@ -25,7 +26,8 @@ def model_card(bundle: Bundle) -> str:
     }
     table = "\n".join(f"| {name} | {value} |" for name, value in rows.items())
     return (
-        f"# Mien's `{manifest.role}` model\n\n{PURPOSE[manifest.role]}\n\n| | |\n|---|---|\n{table}\n\n"
+        f"# Mien's `{manifest.role}` model\n\n{PURPOSE[manifest.role]}\n\n"
+        f"| | |\n|---|---|\n{table}\n\n"
         "`bundle.json` holds the recipe. Results are leads for a person to check. Differences in "
         "error between groups of people have not been measured.\n"
     )

@@ -27,8 +27,7 @@ class ExportMismatch(MienError):
     pass
 
 
-def to_onnx(graph: nn.Module, example: Feed) -> bytes:
-    """Every input's first axis is dynamic."""
+def to_onnx(graph: nn.Module, example: Feed, free_axes: Sequence[int]) -> bytes:
     inputs = tuple(torch.tensor(array) for array in example.values())
     with warnings.catch_warnings(action="ignore"):
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -36,7 +35,7 @@ def to_onnx(graph: nn.Module, example: Feed) -> bytes:
             graph.eval(),
             inputs,
             input_names=list(example),
-            dynamic_shapes=[{0: torch.export.Dim.DYNAMIC} for _ in inputs],
+            dynamic_shapes=[dict.fromkeys(free_axes, torch.export.Dim.DYNAMIC) for _ in inputs],
             opset_version=18,
             verbose=False,
         )
@@ -104,15 +103,17 @@ def check(graph: nn.Module, model: bytes, feeds: Sequence[Feed], least_cosine: f
         if not cosine >= least_cosine:
             shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in feed.items())
             raise ExportMismatch(
-                f"ONNX and PyTorch disagree on {shapes}: cosine {cosine:.4f}, under {least_cosine}. "
+                f"ONNX and PyTorch disagree on {shapes}: cosine {cosine:.4f}. "
                 "No bundle was written. If this is an int8 export, try --float32."
             )
 
 
-def convert(graph: nn.Module, feeds: Sequence[Feed], int8: bool) -> bytes:
+def convert(
+    graph: nn.Module, feeds: Sequence[Feed], int8: bool, free_axes: Sequence[int] = (0,)
+) -> bytes:
     """`feeds` are real inputs of several sizes, the first of them larger than one."""
     graph.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    model = to_onnx(graph, feeds[0])
+    model = to_onnx(graph, feeds[0], free_axes)
     check(graph, model, feeds[:4], FLOAT32_COSINE)
     if int8:
         model = to_int8(model, feeds)

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from mien.embedding.parsing import PARSER_SIZE
 from mien.embedding.projection import Projection
+from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.gait import SetNetwork
 from mien_training.networks.layers import upsample
 from mien_training.networks.parser import ParserNetwork
@@ -50,3 +51,13 @@ class ParserGraph(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         return (upsample(self.network(pixels).softmax(1), PARSER_SIZE),)
+
+
+class FinderGraph(nn.Module):
+    def __init__(self, network: FinderNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        maps = self.network(pixels)
+        return (torch.cat([maps[:, :1].sigmoid(), maps[:, 1:]], 1),)

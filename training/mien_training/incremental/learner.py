@@ -120,7 +120,7 @@ class Learner:
 
     @torch.no_grad()
     def imprint(self, walks: Sequence[LabelledWalk]) -> None:
-        """Point each person's weights at their mean features, so the classifier fits any gallery."""
+        """Point each person's weights at their mean features, which fits any gallery."""
         weight = self.model.head.weight.mul_(1e-3)
         for walk in walks:
             weight[:, :, walk.person] += F.normalize(self.features(walk), dim=2).mean(0)

@@ -27,7 +27,8 @@ class Window:
 
     @property
     def silhouettes(self) -> Pixels:
-        return self.walk.silhouettes[windows(len(self.walk.silhouettes))[self.number]]
+        frames = self.walk.silhouettes
+        return np.asarray(frames[windows(len(frames))[self.number]])
 
 
 Memory = dict[tuple[str, int], list[Window]]  # by covariate and person, the best window first

@@ -37,7 +37,7 @@ def dinov2_features() -> Callable[[Tensor], Tensor]:
         with low_precision():
             layers = model(scaled, output_hidden_states=True).hidden_states
         tokens = torch.cat([model.layernorm(layers[n].float())[:, 1:] for n in (8, 12)], 2)
-        return tokens.unflatten(1, PATCHES).permute(0, 3, 1, 2).half()
+        return tokens.view(len(tokens), *PATCHES, -1).permute(0, 3, 1, 2).half()
 
     return features
 
@@ -63,7 +63,7 @@ class TeacherHead(nn.Module):
 def _in_batches(
     pixels: Pixels, work: Callable[[Tensor], Tensor], label: str
 ) -> NDArray[np.float16]:
-    batches = track(torch.from_numpy(pixels).split(32), label)
+    batches = track(torch.split(torch.from_numpy(pixels), 32), label)
     return np.concatenate([work(batch.to(device())).half().cpu().numpy() for batch in batches])
 
 

@@ -1,0 +1,136 @@
+"""A service from 1,000 samples up. Real Market-1501 embeddings, padded with synthetic ones."""
+
+import itertools
+import statistics
+from pathlib import Path
+
+import faiss
+import numpy as np
+import psutil
+import typer
+
+from benchmarks.common import cached_vectors, fresh_server, print_row, seconds
+from mien.embedding.bundle import SHIPPED
+from mien.embedding.embedder import unit
+from mien.evaluation.image_sets import market1501
+from mien.evaluation.inputs import CropReader
+from mien.evaluation.models import bundle_model
+from mien.gallery import tables
+from mien.gallery.database import Database
+from mien.gallery.encoding import pack_vector, unpack_vectors
+from mien.gallery.live import Embedders, LiveGallery
+from mien.gallery.versions import ACTIVE
+from mien.settings import Settings
+from tests.support.files import photo
+
+PER_PERSON, BATCH, QUERIES = 10, 10_000, 100
+
+
+def vector_batches(real):
+    """The real ones first; then synthetic people with the real ones' mean and covariance."""
+    random, (variances, axes) = np.random.default_rng(0), np.linalg.eigh(np.cov(real.T))
+    colouring = (axes * variances.clip(0) ** 0.5).T.astype(np.float32)
+    yield from np.split(real[: len(real) // 1000 * 1000], len(real) // 1000)
+    while True:
+        people = random.standard_normal((1000 // PER_PERSON, len(axes)), np.float32).repeat(
+            PER_PERSON, 0
+        )
+        yield unit(
+            real.mean(0)
+            + (0.8 * people + 0.6 * random.standard_normal(people.shape, np.float32)) @ colouring
+        )
+
+
+def store(database, first, packed):
+    """Straight into the tables, without pictures. Both image models get the same vectors."""
+    numbers = range(first, first + len(packed))
+    fingerprints = [row.fingerprint for row in database.rows(ACTIVE) if row.space != "gait"]
+    with database.write() as write:
+        run = write.connection.execute
+        run(tables.people.insert(), [{"id": n, "name": f"p{n}"} for n in numbers[::PER_PERSON]])
+        owned = [
+            {"id": n, "person": n - (n - first) % PER_PERSON, "digest": str(n)} for n in numbers
+        ]
+        run(tables.samples.insert().values(modality="image"), owned)
+        rows = [
+            {"sample": n, "fingerprint": f, "vector": v}
+            for n, v in zip(numbers, packed, strict=True)
+            for f in fingerprints
+        ]
+        run(tables.vectors.insert(), rows)
+        run(tables.state.update().values(last_person=numbers[-1], last_sample=numbers[-1]))
+
+
+def median_ms(work, count=20):
+    return 1000 * statistics.median(seconds(lambda n=n: work(n)) for n in range(count))
+
+
+def against_flat(database, settings, flat, owners, queries):
+    index = LiveGallery(database, Embedders(database, 1), settings).current()["same"].index
+    recall = []
+    for query, nearest in zip(queries, flat.search(queries, 10 * PER_PERSON)[1], strict=True):
+        truth = list(dict.fromkeys(owners[slot] for slot in nearest))[:10]
+        recall.append(len({hit.person for hit in index.search(query, 10)} & set(truth)) / 10)
+    flat_ms = median_ms(lambda n: flat.search(queries[n : n + 1], 10), 10)
+    return median_ms(lambda n: index.search(queries[n], 10)), flat_ms, f"{np.mean(recall):.3f}"
+
+
+def over_http(server):
+    ready, client = seconds(server.start), server.client
+    pictures = [photo(n) for n in range(20)]
+    times = [
+        median_ms(lambda n: client.query(pictures[n], clothes="same")),
+        median_ms(lambda n: client.enrol(f"new{n}", pictures[n])),
+        median_ms(lambda n: client.delete_person(f"new{n}")),
+        median_ms(lambda n: server.http.get("/gallery", params={"after": "p1"})),
+    ]
+    megabytes = psutil.Process(server.process.pid).memory_info().rss // 10**6
+    server.kill()
+    return ready, megabytes, *times
+
+
+def main(market: Path, size: list[int] = (1000, 10_000, 100_000, 1_000_000)):
+    protocol, model = (
+        market1501(market).protocols["same clothes"],
+        bundle_model(SHIPPED / "same", CropReader(market)),
+    )
+    real, queries = (
+        cached_vectors("same", s, lambda s=s: model.embed_shots(s))
+        for s in (protocol.gallery, protocol.queries)
+    )
+    batches, flat, owners = vector_batches(real), faiss.IndexFlatIP(real.shape[1]), []
+    print_row(
+        "samples",
+        "search ms",
+        "flat ms",
+        "recall@10",
+        "ready s",
+        "MB",
+        "query ms",
+        "enrol ms",
+        "delete ms",
+        "list ms",
+    )
+    with fresh_server() as server:
+        server.kill()
+        database = Database.open(settings := Settings(data=server.data))
+        for wanted in size:
+            while flat.ntotal < wanted:
+                vectors = np.concatenate(
+                    list(itertools.islice(batches, min(BATCH, wanted - flat.ntotal) // 1000))
+                )
+                first, packed = (
+                    database.rows(tables.state.select())[0].last_sample + 1,
+                    list(map(pack_vector, vectors)),
+                )
+                store(database, first, packed)
+                flat.add(unpack_vectors(packed, flat.d))
+                owners += [first + n - n % PER_PERSON for n in range(len(packed))]
+            search = against_flat(
+                database, settings, flat, owners, queries[:: len(queries) // QUERIES]
+            )
+            print_row(wanted, *search, *over_http(server))
+
+
+if __name__ == "__main__":
+    typer.run(main)

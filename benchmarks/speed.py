@@ -1,0 +1,163 @@
+"""Whole HTTP requests against the peers' networks alone, in turns, in one run. Inputs are drawn."""
+
+import http.client
+import itertools
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import cv2
+import httpx
+import numpy as np
+import typer
+
+from benchmarks import baselines
+from benchmarks.common import fresh_server, print_row, seconds
+from mien.demo.drawing import portrait, street, walk_silhouettes, walk_video
+from mien.embedding.bundle import SHIPPED, Bundle
+from mien.embedding.crops import Crop
+from mien.embedding.embedder import Embedder
+from mien.embedding.silhouettes import silhouette
+from mien.settings import usable_cores
+from tests.support.files import frame_files, npy, picture, video, wide_scene, write_tree, zipped
+from tests.support.server import KEY, mien
+
+PEOPLE, SHOTS, ROUNDS = 100, 10, 5
+
+
+def crop(person, shot=0):
+    return cv2.resize(portrait(person, shot=shot), (64, 128), interpolation=cv2.INTER_AREA)
+
+
+def query(server, content, **fields):
+    """A prepared request on its own connection, so that the client's own work is small."""
+    request = httpx.Request("POST", "/query", data=fields, files={"file": content})
+    headers = {"Authorization": f"Bearer {KEY}", "Content-Type": request.headers["content-type"]}
+    connection, body = (
+        http.client.HTTPConnection(server.url.removeprefix("http://")),
+        request.read(),
+    )
+
+    def send():
+        connection.request("POST", "/query", body, headers)
+        response = connection.getresponse()
+        answer = response.read()
+        assert response.status == 200, answer
+
+    return send
+
+
+def in_turns(contenders, turn=0.25):
+    """Median milliseconds of each."""
+    times = {name: [] for name in contenders}
+    for _, (name, work) in itertools.product(range(ROUNDS), contenders.items()):
+        time.sleep(0.1)  # for the last contender's threads to stop spinning
+        work()
+        end = time.perf_counter() + turn
+        while time.perf_counter() < end:
+            times[name].append(seconds(work))
+    return {name: 1000 * statistics.median(values) for name, values in times.items()}
+
+
+def compare(peers, ours):
+    times = in_turns(peers | ours)
+    for name, milliseconds in times.items():
+        ratios = (f"{times[peer] / milliseconds:.1f}x {peer}" for peer in peers if name in ours)
+        print_row(name, f"{milliseconds:.1f} ms", *ratios)
+    return times
+
+
+def throughput(server):
+    def alone(*spaces):
+        models, sample = (
+            [Embedder(Bundle.load(SHIPPED / space), 1) for space in spaces],
+            Crop(crop(0)),
+        )
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            return 600 / seconds(
+                lambda: list(pool.map(lambda _: [model(sample) for model in models], range(600)))
+            )
+
+    files = {
+        f"{p}/{s}.jpg": picture(crop(p, s), "JPEG", quality=90)
+        for p in range(PEOPLE)
+        for s in range(SHOTS)
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        enrolled = len(files) / seconds(
+            partial(server.run, "enroll", write_tree(Path(folder), files))
+        )
+        print_row(
+            "mien query, a crop",
+            f"{seconds(partial(server.run, 'query', Path(folder) / '1/1.jpg')):.2f} s",
+        )
+    clients = [query(server, files[f"{n}/0.jpg"]) for n in range(16)]
+    with ThreadPoolExecutor(16) as pool:
+        queried = 1600 / seconds(
+            lambda: list(pool.map(lambda send: [send() for _ in range(100)], clients))
+        )
+    for name, rate, bare in (
+        ("mien enroll", enrolled, alone("changed", "same")),
+        ("16 clients", queried, alone("changed")),
+    ):
+        print_row(
+            name, f"{rate:.0f} a second", f"{rate / bare:.0%} of our networks alone, on every core"
+        )
+
+
+def main(peer: Path | None = None):
+    """--peer times another ONNX file beside the image baselines."""
+    print_row("mien --help", f"{min(seconds(partial(mien, '--help')) for _ in range(3)):.2f} s")
+    with fresh_server() as server:
+        server.kill()
+        print_row("start-up", f"{seconds(server.start):.1f} s")
+        throughput(server)
+        jpeg = picture(crop(PEOPLE), "JPEG", quality=90)
+        phone = cv2.resize(wide_scene(1)[:, :533], (4000, 3000)) + np.random.default_rng(
+            0
+        ).integers(0, 8, (3000, 4000, 1), np.uint8)
+        peers = {
+            "ResNet-50": baselines.fastreid_resnet50(),
+            "the paper's pipeline": baselines.paper_pipeline(),
+        }
+        compare(
+            peers | ({peer.name: baselines.onnx_runner(peer)} if peer else {}),
+            {
+                "crop, clothes=changed": query(server, jpeg),
+                "crop, clothes=same": query(server, jpeg, clothes="same"),
+                "crop, through the Python client": partial(server.client.query, jpeg),
+                "12-megapixel JPEG": query(server, picture(phone, "JPEG", quality=90)),
+            },
+        )
+        for person in range(PEOPLE):
+            server.client.enrol(str(person), npy(walk_silhouettes(person, 10)))
+        raw = walk_silhouettes(PEOPLE, 80)
+        aligned = np.stack([silhouette(frame) for frame in raw])
+        forms = {
+            "aligned .npy": npy(aligned),
+            "aligned zip": zipped(frame_files(aligned)),
+            "320x240 .npy": npy(raw),
+            "320x240 zip": zipped(frame_files(raw)),
+        }
+        compare(
+            {"GaitSet": baselines.gaitset(80)},
+            {f"80 frames, {n}": query(server, form) for n, form in forms.items()},
+        )
+        scene = street(720, 1280)
+        crossing = [
+            np.hstack([scene[:, :320], cv2.resize(frame, (960, 720))])
+            for frame in walk_video(1, 100)
+        ]
+        clip = video(
+            itertools.islice(
+                itertools.cycle([*crossing, *(frame for frame in reversed(crossing))]), 750
+            )
+        )
+        print_row("30 s of 720p video", f"{30 / seconds(query(server, clip)):.1f}x real time")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,41 @@
+"""A covariate that the shipped gait model has never seen, for updates to learn."""
+
+from functools import cache
+
+import numpy as np
+
+from mien.demo.drawing import walk_silhouettes
+from mien.embedding.silhouettes import silhouette
+from tests.support.files import npy, zipped
+
+PEOPLE, SHOTS = 20, 3
+
+
+@cache
+def _aligned(person, shot):
+    return np.stack([silhouette(frame) for frame in walk_silhouettes(person, 28, shot=shot)])
+
+
+def plain_walk(person, shot):
+    return npy(_aligned(person, shot))
+
+
+def walk_in_a_cape(person, shot):
+    frames = _aligned(person, 10 + shot).copy()
+    frames[:, 6:44, 8:37] = 255
+    return npy(frames)
+
+
+def enrol_everyone(client):
+    for person in range(PEOPLE):
+        client.enrol(f"p{person}", *(plain_walk(person, shot) for shot in range(SHOTS)))
+
+
+def capes(people=PEOPLE - 4):
+    return zipped(
+        {
+            f"p{p}/{shot}.npy": walk_in_a_cape(p, shot)
+            for p in range(people)
+            for shot in range(SHOTS)
+        }
+    )

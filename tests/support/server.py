@@ -1,0 +1,85 @@
+"""A real `mien serve` in another process, for tests and benchmarks."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+from mien.client import Client
+
+KEY = "a-key-for-tests"
+MIEN = [sys.executable, "-m", "mien"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def mien(*arguments, check=True, **settings):
+    """Runs the command, with `settings` as MIEN_* variables."""
+    done = subprocess.run(
+        [*MIEN, *map(str, arguments)], capture_output=True, text=True, env=environment(settings)
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def environment(settings):
+    return os.environ | {f"MIEN_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+class Server:
+    def __init__(self, data, command="serve", **settings):
+        self.data, self.command, port = Path(data), command, free_port()
+        self.log = self.data.with_name(f"{self.data.name}-{port}.log")
+        self.settings = {"api_key": KEY, "port": port, "train": False} | settings
+        self.url = f"http://127.0.0.1:{port}"
+        self.client = Client(self.url, KEY)
+        self.http = httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {KEY}"}, timeout=120
+        )
+
+    def start(self):
+        with self.log.open("ab") as log:
+            command = [*MIEN, self.command, "--data", str(self.data)]
+            self.process = subprocess.Popen(
+                command, stdout=log, stderr=log, env=environment(self.settings)
+            )
+        if self.command != "worker":
+            eventually(self._ready, 300)
+        return self
+
+    def _ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            return self.http.get("/readyz").is_success
+        except httpx.TransportError:
+            return False
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def run(self, *arguments, check=True):
+        """A command of the CLI, aimed at this server."""
+        return mien(*arguments, check=check, url=self.url, api_key=KEY)
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()

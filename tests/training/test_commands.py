@@ -1,0 +1,149 @@
+"""Train, export, evaluate and serve, on folders of drawn people."""
+
+import io
+import json
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+from mien.demo.drawing import portrait_with_labels
+from mien.embedding.bundle import Bundle
+from mien_training.checkpoints import CHECKPOINT, load_section
+from tests.support.covariates import plain_walk
+from tests.support.files import photo, picture, walk, write_tree
+from tests.support.server import free_port, mien
+
+SMALL = ["validation_people=2", "people_per_batch=4", "samples_per_person=2", "epochs=4"]
+SMALL_IMAGE = [*SMALL, "pretrained=false", "size=[64,32]", "early_size=[32,16]"]
+
+
+def overriding(*lines):
+    return [word for line in lines for word in ("--set", line)]
+
+
+@pytest.fixture(scope="module")
+def pictures(tmp_path_factory):
+    files = {f"p{p}/{n}.png": photo(p, n, n) for p in range(6) for n in range(4)}
+    return write_tree(tmp_path_factory.mktemp("pictures"), files)
+
+
+def ranking(*arguments):
+    return json.loads(mien("evaluate", *arguments, "--json").stdout)["rankings"]["leave one out"]
+
+
+def test_an_image_model_goes_from_schp_masks_to_a_running_service(pictures, tmp_path, start):
+    labels = {
+        f"p{p}/{n}.png": picture(portrait_with_labels(p, n, n)[1])
+        for p in range(6)
+        for n in range(4)
+    }
+    masks, run, bundle = (
+        write_tree(tmp_path / "masks", labels),
+        tmp_path / "run",
+        tmp_path / "bundle",
+    )
+    command = [
+        "train",
+        "changed",
+        pictures,
+        "--masks",
+        masks,
+        "--out",
+        run,
+        *overriding(*SMALL_IMAGE),
+    ]
+    mien(*command)
+    assert "another recipe" in mien(*command, "--set", "gca=false", check=False).stderr
+    mien("export", run, "--out", bundle, "--float32")
+    exported, in_torch = (
+        ranking(pictures, "--masks", masks, "--model", model) for model in (bundle, run)
+    )
+    assert exported["mean_ap"] == pytest.approx(in_torch["mean_ap"], abs=0.5)
+    assert str(tmp_path).encode() not in b"".join(path.read_bytes() for path in bundle.iterdir())
+
+    server = start()
+    server.client.enrol("one", photo(1))
+    version = server.run("models", "install", bundle).stdout.split()[0]
+    answer = server.client.query(photo(1))
+    assert (answer.model_version, answer.matches[0].score > 0.999) == (version, True)
+
+
+def test_gaitset_trains_on_two_processes_and_exports(tmp_path):
+    data = write_tree(
+        tmp_path / "walks",
+        {f"p{p}/{n}.npy": walk(p, shot=n, frames=12) for p in range(6) for n in range(2)},
+    )
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
+    training = [
+        "-m",
+        "mien",
+        "train",
+        "gaitset",
+        data,
+        "--out",
+        tmp_path / "run",
+        *overriding(*SMALL, "set_size=2"),
+    ]
+    done = subprocess.run([*torchrun, *training], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert load_section(tmp_path / "run" / CHECKPOINT, "run")["done"] == 2  # alone it would be 4
+    mien("export", tmp_path / "run", "--out", tmp_path / "bundle", "--float32")
+    assert Bundle.load(tmp_path / "bundle").manifest.dimensions == 62 * 256
+
+
+def test_the_parser_and_the_finder_learn_from_a_ccp_layout(pictures, tmp_path):
+    ccp = write_tree(tmp_path / "ccp", {f"photos/{n:04}.jpg": photo(n) for n in range(7, 11)})
+    (ccp / "annotations/pixel-level").mkdir(parents=True)
+    names = ["null", "hat", "hair", *["shirt"] * 6, "pants", *["skin"] * 8, "shoes"]
+    savemat(ccp / "label_list.mat", {"label_list": np.array([names], object)})
+    for n in range(7, 11):
+        savemat(
+            ccp / f"annotations/pixel-level/{n:04}.mat", {"groundtruth": portrait_with_labels(n)[1]}
+        )
+    for kind, lines in (
+        (
+            "parser",
+            ["teacher_steps=10", "taught_crops=6", "epochs=30", "batch=8", "pretrained=false"],
+        ),
+        ("finder", [f"start_from='{tmp_path / 'parser'}'", "epochs=1"]),
+    ):
+        mien("train", kind, pictures, "--ccp", ccp, "--out", tmp_path / kind, *overriding(*lines))
+        mien("export", tmp_path / kind, "--out", tmp_path / f"{kind} bundle", "--float32")
+    assert Bundle.load(tmp_path / "finder bundle").manifest.role == "finder"
+    assert (
+        Bundle.load(tmp_path / "parser bundle").manifest.figures["clothes IoU, held-back CCP"] > 0.4
+    )
+
+
+def test_an_incremental_experiment_runs_every_method(tmp_path):
+    sequences = ["nm-01", "nm-02", "nm-05", "bg-01", "bg-02", "cl-01", "cl-02"]
+    files = {
+        f"{p:03}/{sequence}/090/090.pkl": pickle.dumps(np.load(io.BytesIO(plain_walk(p, shot))))
+        for p in (1, 2, 75)
+        for shot, sequence in enumerate(sequences)
+    }
+    command = [
+        "experiment",
+        "conditions",
+        write_tree(tmp_path / "data", files),
+        "--out",
+        tmp_path / "out",
+    ]
+    table = mien(
+        *command, *overriding("width=4", "set_size=2", "epochs=200", "people_per_batch=2")
+    ).stdout
+    results = json.loads((tmp_path / "out/conditions.json").read_text())["results"]
+    assert [len(steps) for steps in results.values()] == [3, 1, 1, 1, 1]
+    assert np.mean([*results["iLGaCo, memory 5,000"][-1].values()]) > 60  # chance is 33
+    assert "LwF" in table and (tmp_path / "out/conditions.svg").exists()
