@@ -1,7 +1,8 @@
 """Walks that arrive as silhouettes: an array, or frame files in an archive or a folder."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -20,6 +21,7 @@ from mien.media.limits import Limits
 
 MAX_FRAME_BYTES = 64 * 2**20
 _MASK_COLOURS = 16
+_FILES_PER_TASK, _FILES_AT_ONCE, _BYTES_AT_ONCE = 10, 160, 2**22
 
 
 def from_array(frames: NDArray[Any]) -> Iterator[Pixels | Skip]:
@@ -29,38 +31,57 @@ def from_array(frames: NDArray[Any]) -> Iterator[Pixels | Skip]:
 class FrameFiles:
     """Frames are read in any order, as a tar needs, and sorted by name afterwards."""
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits, self._photos = limits, 0
+    def __init__(self, limits: Limits, pool: Executor | None = None) -> None:
+        self._limits, self._map, self._photos = limits, pool.map if pool else map, 0
         self._frames: list[tuple[PurePath, Pixels | Skip]] = []
 
-    def add(self, path: PurePath, file: IO[bytes]) -> None:
+    def add(self, files: Sequence[tuple[PurePath, IO[bytes]]]) -> None:
         if self._photos > len(self._frames) / 2 + 4:  # they will be refused; decode no more
             return
-        with naming(str(path)):
-            if kind_of(file) == "array":
-                frames = list(from_array(array_frames(file, self._limits)))
-            else:
-                frames = [_frame(file, self._limits)]
-        self._frames += [(path, frame) for frame in frames]
-        self._photos += sum(frame is Skip.PHOTO for frame in frames)
-        check_frame_count(len(self._frames), self._limits)
+        shares = [
+            files[start : start + _FILES_PER_TASK]
+            for start in range(0, len(files), _FILES_PER_TASK)
+        ]
+        for frames in self._map(self._read, shares):
+            self._frames += frames
+            self._photos += sum(frame is Skip.PHOTO for _, frame in frames)
+            check_frame_count(len(self._frames), self._limits)
 
     def walk(self) -> Walk:
         return gather(
             frame for _, frame in sorted(self._frames, key=lambda pair: natural_order(pair[0]))
         )
 
+    def _read(
+        self, files: Sequence[tuple[PurePath, IO[bytes]]]
+    ) -> list[tuple[PurePath, Pixels | Skip]]:
+        frames = []
+        for path, file in files:
+            with naming(str(path)):
+                if kind_of(file) == "array":
+                    frames += [
+                        (path, frame) for frame in from_array(array_frames(file, self._limits))
+                    ]
+                else:
+                    frames.append((path, _frame(file, self._limits)))
+        return frames
 
-def from_entries(entries: Iterable[Entry], limits: Limits) -> Walk:
+
+def from_entries(entries: Iterable[Entry], limits: Limits, pool: Executor | None = None) -> Walk:
     if isinstance(entries, list):
         check_frame_count(sum(not is_note(entry.path) for entry in entries), limits)
-    frames = FrameFiles(limits)
-    for entry in entries:
+    frames, size = FrameFiles(limits, pool), 0
+    waiting: list[tuple[PurePath, IO[bytes]]] = []
+    for entry in (entry for entry in entries if not is_note(entry.path)):
         if entry.size > MAX_FRAME_BYTES:
             raise TooLarge(f"{entry.path} is over 64 MB, too large for a frame.")
-        if not is_note(entry.path):
-            with entry.open() as file:
-                frames.add(entry.path, io.BytesIO(file.read()))
+        with entry.open() as file:
+            waiting.append((entry.path, io.BytesIO(file.read())))
+        size += entry.size
+        if len(waiting) == _FILES_AT_ONCE or size > _BYTES_AT_ONCE:
+            frames.add(waiting)
+            waiting, size = [], 0
+    frames.add(waiting)
     return frames.walk()
 
 

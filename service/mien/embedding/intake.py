@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from io import FileIO
@@ -58,6 +59,7 @@ def digest_of(files: Iterable[IO[bytes] | None], box: Box | None = None) -> str:
 class Intake:
     def __init__(self, limits: Limits, threads: int = 1) -> None:
         self.limits, self.threads = limits, threads
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None  # decodes frames
 
     @cached_property
     def parser(self) -> Parser:
@@ -86,7 +88,7 @@ class Intake:
                 walk = gather(from_array(array_frames(file, self.limits)))
             elif kind in ("zip", "tar"):
                 with open_archive(file, self.limits) as entries:
-                    walk = from_entries(entries, self.limits)
+                    walk = from_entries(entries, self.limits, self._pool)
             else:
                 from mien.embedding.walker import walk_in_video  # PyAV is slow to import
 
@@ -110,4 +112,4 @@ class Intake:
             for file in files_under(path)
         )
         with naming(str(path)):
-            return Reading.of_frames(from_entries(entries, self.limits))
+            return Reading.of_frames(from_entries(entries, self.limits, self._pool))

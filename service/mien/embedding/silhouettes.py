@@ -103,8 +103,7 @@ def silhouette(frame: Pixels) -> Pixels | Skip:
 
 def _is_aligned(frame: Pixels) -> bool:
     """The body fills the height and its mass is centred."""
-    rows = cv2.reduce(frame, 1, cv2.REDUCE_MAX)
-    if not (rows[:3].all() and rows[-3:].all()):
+    if not all(cv2.countNonZero(frame[row]) for row in (0, 2, -3, -1)):
         return False
     middle = frame.shape[1] // 2
     left, right = cv2.sumElems(frame[:, :middle])[0], cv2.sumElems(frame[:, middle:])[0]

@@ -124,7 +124,7 @@ def _readings(
                 if (frames := walks[folder]) is None:
                     yield entry.path, intake.read(file, str(entry.path))
                     continue
-                frames.add(entry.path, file)
+                frames.add([(entry.path, file)])
                 if not left[folder]:
                     del walks[folder]
                     with naming(str(folder)):

@@ -24,8 +24,11 @@ class Normalise(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
-        self.register_buffer("mean", mean[:, None, None], persistent=False)
-        self.register_buffer("scale", 1 / deviation[:, None, None], persistent=False)
+        self.register_buffer("mean", mean, persistent=False)
+        self.register_buffer("scale", 1 / deviation, persistent=False)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return (pixels.permute(0, 3, 1, 2).float() - self.mean) * self.scale
+        # By whole rows: ONNX Runtime broadcasts over an axis of three ten times slower.
+        width = pixels.shape[2]
+        rows = (pixels.flatten(2).float() - self.mean.repeat(width)) * self.scale.repeat(width)
+        return rows.view(pixels.shape).permute(0, 3, 1, 2)
