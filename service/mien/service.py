@@ -57,8 +57,7 @@ class Service:
         threadpool_limits(1, "blas")
         self.switcher.adopt_shipped_models()
         self._tidy()
-        for served in self.live.current().values():
-            served.threshold.current()
+        self.live.current()
         self.worker.start()
         threading.Thread(target=self._keep_house, daemon=True).start()
 

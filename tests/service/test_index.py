@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from mien.embedding.calibration import fit_tail, impostor_scores
 from mien.embedding.embedder import unit
-from mien.gallery.index import Entry, VectorIndex
+from mien.gallery.index import VectorIndex
+from mien.gallery.slots import Entry
 from mien.gallery.threshold import Threshold
 
 

@@ -9,7 +9,7 @@ from mien.client import Refused
 from mien.demo.drawing import walk_silhouettes
 from mien.embedding.bundle import SHIPPED, Bundle, Calibration
 from mien.embedding.embedder import unit
-from mien.gallery.index import Entry
+from mien.gallery.slots import Entry
 from mien.gallery.versions import Version
 from mien.schemas import CovariateResult
 from mien.updates.metric import metric_candidate

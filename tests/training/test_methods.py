@@ -56,7 +56,7 @@ def test_the_papers_recipe():
     assert recipe.people_per_batch * recipe.samples_per_person == 32
 
 
-@pytest.mark.parametrize("file", RECIPES.glob("*.toml"), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", sorted(RECIPES.glob("*.toml")), ids=lambda file: file.stem)
 def test_every_recipe_loads(file):
     assert (
         load_recipe(file.stem, ['start_from="run"'] * (file.stem == "finder") + ["seed=3"]).seed

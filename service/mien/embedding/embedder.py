@@ -25,7 +25,7 @@ REFERENCE_COSINE = 0.98
 
 
 def unit(vectors: NDArray[Any]) -> Vectors:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
 
 

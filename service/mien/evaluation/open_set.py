@@ -64,7 +64,8 @@ def _trial(
     seed: int,
 ) -> tuple[NDArray[Any], ...]:
     # FAISS loads here and no sooner: it must not share a process with torch.
-    from mien.gallery.index import Entry, VectorIndex
+    from mien.gallery.index import VectorIndex
+    from mien.gallery.slots import Entry
     from mien.gallery.threshold import Threshold
 
     candidates = np.intersect1d(gallery.people, probes.people)

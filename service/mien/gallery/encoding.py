@@ -61,4 +61,5 @@ def pack_vector(vector: Vectors) -> bytes:
 
 def unpack_vectors(packed: Sequence[bytes], dimensions: int) -> Vectors:
     halves = np.frombuffer(b"".join(packed), "<f2").reshape(-1, dimensions)
-    return unit(halves.astype(np.float32))
+    # Adding zero in OpenCV widens them several times faster than NumPy does.
+    return unit(np.asarray(cv2.add(halves, 0, dtype=cv2.CV_32F)) if len(halves) else halves)

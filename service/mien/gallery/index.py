@@ -1,62 +1,47 @@
 """The FAISS index of one model version. It is derived: every start builds it from the database."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
 from fasteners import ReaderWriterLock
-from numpy.typing import NDArray
 
 from mien.embedding.embedder import Vectors
+from mien.gallery.slots import Entry, Flags, Numbers, Slots
 
 CANDIDATES = 400  # from the compressed index, before exact scoring
 TRAINING_VECTORS = 5000
-SLOT = np.dtype([("sample", "i8"), ("person", "i8"), ("camera", "i4"), ("covariate", "i4")])
+COMPACT_BELOW = 0.8  # of the slots alive
 
-Numbers = NDArray[np.int64]
 ExactVectors = Callable[[Sequence[int]], tuple[Numbers, Vectors]]
 
 
-@dataclass(frozen=True)
-class Entry:
-    sample: int
-    person: int
-    camera: str | None = None
-    covariate: str | None = None
-
-
-@dataclass(frozen=True)
-class Hit:
+class Hit(NamedTuple):
     sample: int
     person: int
     score: float
 
 
 class VectorIndex:
-    """Exact while small; then one bit per dimension picks candidates, which are scored exactly.
-
-    Slots are in the order of sample numbers. A deleted slot is masked at once and dropped later,
-    because dropping one moves all that follow it.
-    """
+    """Exact while small; then one bit per dimension picks candidates, which are scored exactly."""
 
     def __init__(
         self, dimensions: int, exact_limit: int = 0, exact_vectors: ExactVectors | None = None
     ) -> None:
         self._faiss: Any = faiss.IndexFlatIP(dimensions)
         self._exact_limit, self._exact_vectors = exact_limit, exact_vectors
-        self._slots, self._alive = np.zeros(0, SLOT), np.zeros(0, bool)
-        self._codes: dict[str | None, int] = {}
-        self._samples_of = Counter[int]()
+        self._slots = Slots()
         self._lock = ReaderWriterLock()  # a waiting writer holds back new readers
-        self.samples = 0
         self.changes = 0  # samples ever added, moved or removed
 
     @property
+    def samples(self) -> int:
+        return self._slots.living
+
+    @property
     def people(self) -> int:
-        return len(self._samples_of)
+        return len(self._slots.samples_of)
 
     @property
     def exact(self) -> bool:
@@ -66,98 +51,83 @@ class VectorIndex:
         self, entries: Sequence[Entry], vectors: Vectors, removed: Sequence[int] = ()
     ) -> None:
         """One step, as searches see it. New samples come in rising order; known ones may move."""
+        _one_thread()
         with self._lock.write_lock():
-            slots = self._slots_of([entry.sample for entry in entries])
-            for entry, slot in zip(entries, slots.tolist(), strict=True):
-                if slot >= 0:
-                    self._count(int(self._slots["person"][slot]), -1)
-                    self._slots[slot] = self._slot(entry)
-                self._count(entry.person, 1)
-            if len(new := np.flatnonzero(slots < 0)):
-                self._append([entries[number] for number in new.tolist()], vectors[new])
-            for slot in self._slots_of(removed).tolist():
-                if slot >= 0 and self._alive[slot]:
-                    self._remove(slot)
+            slots = self._slots.find([entry.sample for entry in entries])
+            for number in np.flatnonzero(slots >= 0).tolist():
+                self._slots.replace(slots[number], entries[number])
+            if new := np.flatnonzero(slots < 0).tolist():
+                self._slots.append([entries[number] for number in new])
+                self._faiss.add(vectors[new])
+            for slot in (slot for slot in self._slots.find(removed).tolist() if slot >= 0):
+                self._slots.remove(slot)
+                if self.exact:
+                    self._flat_vectors()[slot] = 0
+            if self.exact and self._exact_vectors and self.samples > self._exact_limit:
+                self._compress()
             self.changes += len(entries) + len(removed)
-        if self.samples < 0.8 * self._faiss.ntotal:
+        if self.samples < COMPACT_BELOW * self._faiss.ntotal:
             self.compact()
 
     def compact(self) -> None:
-        if self.samples == self._faiss.ntotal:
-            return
-        with self._lock.write_lock():
-            alive = self._alive[: self._faiss.ntotal]
-            self._faiss.remove_ids(np.flatnonzero(~alive))
-            self._slots, self._alive = self._slots[: len(alive)][alive], alive[alive]
+        if self.samples < self._faiss.ntotal:
+            with self._lock.write_lock():
+                self._faiss.remove_ids(np.flatnonzero(~self._slots.alive))
+                self._slots.drop_removed()
 
     def search(
         self, query: Vectors, people: int, camera: str | None = None, covariate: str | None = None
     ) -> list[Hit]:
         """The best people, each with their best sample."""
+        _one_thread()
         with self._lock.read_lock():
-            allowed = self._alive[: self._faiss.ntotal]
-            for column, wanted in (("camera", camera), ("covariate", covariate)):
-                if wanted is not None:
-                    allowed = allowed & (
-                        self._slots[column][: len(allowed)] == self._codes.get(wanted, -1)
-                    )
+            allowed = self._slots.matching(camera=camera, covariate=covariate)
             available = int(np.count_nonzero(allowed))
             depth = people * (2 + 2 * self.samples // max(self.people, 1))
             depth = depth if self.exact else max(depth, CANDIDATES)
             while available:
-                slots, scores = self._nearest(query, min(depth, available), allowed, available)
-                found = self._slots[slots]
-                firsts = np.sort(np.unique(found["person"], return_index=True)[1])[:people]
+                only = allowed if available < len(allowed) else None
+                slots, scores = self._nearest(query, min(depth, available), only)
+                firsts = np.sort(np.unique(self._slots.people[slots], return_index=True)[1])[
+                    :people
+                ]
                 if len(firsts) == people or depth >= available:
-                    return [
-                        Hit(int(found["sample"][n]), int(found["person"][n]), float(scores[n]))
-                        for n in firsts
-                    ]
+                    best = slots[firsts]
+                    columns = self._slots.samples[best], self._slots.people[best], scores[firsts]
+                    return list(map(Hit, *(column.tolist() for column in columns)))
                 depth *= 4
             return []
 
     def spread(self, count: int) -> tuple[Numbers, Vectors]:
         """The people and exact vectors of a seeded random choice of samples."""
         with self._lock.read_lock():
-            alive = np.flatnonzero(self._alive)
+            alive = np.flatnonzero(self._slots.alive)
             slots = np.random.default_rng(0).choice(alive, min(count, len(alive)), replace=False)
             slots, vectors = self._vectors_at(slots)
-            return self._slots["person"][slots], vectors
+            return self._slots.people[slots], vectors
 
-    def best_of_others(self, count: int) -> Vectors:
-        """For a random choice of samples, the best score that each has with another person."""
-        owners, probes = self.spread(count if self.exact else count // 2)
+    def best_of_others(self, owners: Numbers, probes: Vectors) -> Vectors:
+        """Each probe's best score with anyone but its owner."""
+        best = np.zeros(len(probes), np.float32)
         with self._lock.read_lock():
             if self.exact:  # many probes in one product are far faster than one by one
-                alive, people = (
-                    self._alive[: self._faiss.ntotal],
-                    self._slots["person"][: self._faiss.ntotal],
-                )
-                return np.concatenate(
-                    [
-                        (probes[n : n + 100] @ self._flat_vectors().T).max(
-                            1, where=alive & (owners[n : n + 100, None] != people), initial=0
-                        )
-                        for n in range(0, len(probes), 100)
-                    ]
-                    or [np.zeros(0, np.float32)]
-                )
-        found = (self.search(probe, 2) for probe in probes)
-        scores = [
-            next((hit.score for hit in hits if hit.person != own), 0)
-            for hits, own in zip(found, owners, strict=True)
-        ]
-        return np.array(scores, np.float32)
+                for some in (slice(start, start + 100) for start in range(0, len(probes), 100)):
+                    others = self._slots.alive & (owners[some, None] != self._slots.people)
+                    best[some] = (probes[some] @ self._flat_vectors().T).max(
+                        1, where=others, initial=0
+                    )
+                return best
+        for number, probe in enumerate(probes):
+            hits = self.search(probe, 2)
+            best[number] = next((hit.score for hit in hits if hit.person != owners[number]), 0)
+        return best
 
-    def _nearest(
-        self, query: Vectors, depth: int, allowed: NDArray[np.bool_], available: int
-    ) -> tuple[Numbers, Vectors]:
-        faiss.omp_set_num_threads(1)  # per thread; more would spin against the models' threads
-        only = None
-        if available < len(allowed):
-            bitmap = np.packbits(allowed, bitorder="little")
-            only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore
-        scores, slots = (row[0] for row in self._faiss.search(query[None], depth, params=only))
+    def _nearest(self, query: Vectors, depth: int, only: Flags | None) -> tuple[Numbers, Vectors]:
+        options = None
+        if only is not None:
+            bitmap = np.packbits(only, bitorder="little")
+            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore
+        scores, slots = (row[0] for row in self._faiss.search(query[None], depth, params=options))
         if self.exact:
             return slots, scores
         slots, vectors = self._vectors_at(slots[slots >= 0])
@@ -168,59 +138,23 @@ class VectorIndex:
     def _vectors_at(self, slots: Numbers) -> tuple[Numbers, Vectors]:
         if self.exact or not self._exact_vectors:
             return slots, self._faiss.reconstruct_batch(slots)
-        samples, vectors = self._exact_vectors(self._slots["sample"][slots].tolist())
-        return self._slots_of(samples), vectors
-
-    def _slots_of(self, samples: Sequence[int] | Numbers) -> Numbers:
-        """-1 for a sample that has none."""
-        known, wanted = self._slots["sample"][: self._faiss.ntotal], np.asarray(samples, np.int64)
-        if not len(known):
-            return np.full(len(wanted), -1)
-        slots = known.searchsorted(wanted).clip(max=len(known) - 1)
-        return np.where(known[slots] == wanted, slots, -1)
-
-    def _count(self, person: int, step: int) -> None:
-        self.samples += step
-        self._samples_of[person] += step
-        if not self._samples_of[person]:
-            del self._samples_of[person]
-
-    def _slot(self, entry: Entry) -> tuple[int, ...]:
-        codes = (
-            self._codes.setdefault(text, len(self._codes))
-            for text in (entry.camera, entry.covariate)
-        )
-        return entry.sample, entry.person, *codes
-
-    def _append(self, entries: Sequence[Entry], vectors: Vectors) -> None:
-        start, end = self._faiss.ntotal, self._faiss.ntotal + len(entries)
-        if end > len(self._slots):
-            room = end * 3 // 2 - len(self._slots)
-            self._slots = np.concatenate([self._slots, np.zeros(room, SLOT)])
-            self._alive = np.concatenate([self._alive, np.zeros(room, bool)])
-        self._slots[start:end] = [self._slot(entry) for entry in entries]
-        self._alive[start:end] = True
-        self._faiss.add(vectors)
-        if self.exact and self._exact_vectors and end > self._exact_limit:
-            self._compress()
-
-    def _remove(self, slot: int) -> None:
-        self._alive[slot] = False
-        self._count(int(self._slots["person"][slot]), -1)
-        if self.exact:
-            self._flat_vectors()[slot] = 0
+        samples, vectors = self._exact_vectors(self._slots.samples[slots].tolist())
+        return self._slots.find(samples), vectors
 
     def _flat_vectors(self) -> Vectors:
-        flat = self._faiss
-        return np.asarray(faiss.rev_swig_ptr(flat.get_xb(), flat.ntotal * flat.d)).reshape(
-            -1, flat.d
-        )
+        values = faiss.rev_swig_ptr(self._faiss.get_xb(), self._faiss.ntotal * self._faiss.d)
+        return np.asarray(values).reshape(-1, self._faiss.d)
 
     def _compress(self) -> None:
-        vectors = self._flat_vectors()
-        compressed = faiss.index_factory(
-            self._faiss.d, f"RR{self._faiss.d},RaBitQfs", faiss.METRIC_INNER_PRODUCT
+        vectors, dimensions = self._flat_vectors(), self._faiss.d
+        index = faiss.index_factory(
+            dimensions, f"RR{dimensions},RaBitQfs", faiss.METRIC_INNER_PRODUCT
         )
-        compressed.train(vectors[:: max(1, len(vectors) // TRAINING_VECTORS)])
-        compressed.add(vectors)
-        self._faiss = compressed
+        index.train(vectors[:: max(1, len(vectors) // TRAINING_VECTORS)])
+        index.add(vectors)
+        self._faiss = index
+
+
+def _one_thread() -> None:
+    """The setting is per thread. More of FAISS's threads would spin against the models'."""
+    faiss.omp_set_num_threads(1)

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -11,7 +12,8 @@ import sqlalchemy as sa
 from mien.embedding.bundle import SPACES, Space
 from mien.embedding.embedder import Embedder, Sample, Vectors
 from mien.gallery.database import Database
-from mien.gallery.index import Numbers, VectorIndex
+from mien.gallery.index import VectorIndex
+from mien.gallery.slots import Numbers
 from mien.gallery.stored_vectors import StoredVectors
 from mien.gallery.tables import changes, state
 from mien.gallery.threshold import Threshold
@@ -67,6 +69,7 @@ class Served:
     def load(self, last_sample: int) -> None:
         for entries, vectors in self._stored.pages(last_sample):
             self.index.apply(entries, self.version.project(vectors))
+        self.threshold.current()
 
     def follow(self, changed: set[int]) -> None:
         entries, vectors = self._stored.of(list(changed))
@@ -98,12 +101,16 @@ class LiveGallery:
             if self._served
             else []
         )
-        for space, number, fingerprint, _, last_sample in active:
+        fresh = []
+        for space, number, fingerprint, *_ in active:
             if (held := self._served.get(space)) and held.version.number == number:
                 held.follow({row.sample for row in log})
             else:
                 version = load_version(self._database, number)
                 held = Served(self._database, version, self._embedders[fingerprint], self._settings)
-                held.load(last_sample)
+                fresh.append(held)
             served[space] = held
+        if fresh:
+            with ThreadPoolExecutor(self._settings.threads) as pool:
+                list(pool.map(lambda model: model.load(active[0].last_sample), fresh))
         self._served, self._revision = served, revision

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from mien.embedding.embedder import Vectors
 from mien.gallery.database import Database, Row, in_chunks
 from mien.gallery.encoding import unpack_vectors
-from mien.gallery.index import Entry
+from mien.gallery.slots import Entry
 from mien.gallery.tables import samples, vectors
 
 PAGE = 10_000

@@ -45,7 +45,9 @@ class Threshold:
 
     def _measured(self) -> float:
         """Enrolled samples play the stranger: how well does each match the best other person?"""
-        scores = self._index.best_of_others(PROBES)
+        scores = self._index.best_of_others(
+            *self._index.spread(PROBES if self._index.exact else PROBES // 2)
+        )
         scores = scores[scores < DUPLICATE_SCORE]
         if len(scores) < PEOPLE_TO_MEASURE / 2:
             return self._modelled()

@@ -13,8 +13,8 @@ from mien.embedding.bundle import TRAINABLE, Bundle
 from mien.embedding.embedder import Embedder, Vectors
 from mien.errors import MienError
 from mien.gallery.database import Database
-from mien.gallery.index import Entry
 from mien.gallery.people import stored_inputs
+from mien.gallery.slots import Entry
 from mien.gallery.versions import Version, load_bundle, store_bundle
 from mien.settings import Settings
 from mien.updates.candidate import Candidate

@@ -112,6 +112,7 @@ class Jobs:
     def fail(self, job_id: str, reason: str) -> None:
         failed = jobs.update().values(status="failed", promoted=False, reason=reason)
         self.database.note(failed.where(jobs.c.id == job_id, UNFINISHED))
+        self.database.note(uploads.delete().where(uploads.c.job == job_id))
 
     def drop_abandoned_uploads(self) -> None:
         """Those of a request that died before it was accepted."""

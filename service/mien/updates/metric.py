@@ -14,10 +14,10 @@ from mien.embedding.projection import (
     WithinPersonScatter,
     principal_axes,
 )
-from mien.gallery.index import Entry
+from mien.gallery.slots import Entry, Flags
 from mien.gallery.versions import Version
 from mien.updates.candidate import Candidate
-from mien.updates.validation import Flags, Outcome, Trial
+from mien.updates.validation import Outcome, Trial
 
 SHRINKAGES = (0.03, 0.1, 0.3, 0.6, 0.9)
 

@@ -12,7 +12,7 @@ from mien.embedding.calibration import fit_tail
 from mien.embedding.embedder import Vectors
 from mien.gallery.database import Database
 from mien.gallery.encoding import modality_of
-from mien.gallery.index import Entry
+from mien.gallery.slots import Entry, Flags
 from mien.gallery.tables import samples
 from mien.schemas import CovariateResult
 
@@ -21,8 +21,6 @@ LEAST_PEOPLE, LEAST_PROBES = 4, 12
 MOST_SAMPLES, MOST_PER_GROUP = 6000, 50
 ALLOWED_LOSS = 1.0  # points of rank-1, on any old covariate
 NO_COVARIATE = ""  # no user's covariate is empty
-
-Flags = NDArray[np.bool_]
 
 
 class NotPromoted(Exception):
