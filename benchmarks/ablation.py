@@ -13,7 +13,7 @@ from mien_training.run import Run
 from mien_training.train import train
 
 BUDGET = [
-    "epochs=1.5",
+    "epochs=1",
     "size=[128,64]",
     "early_share=0",
     "recolour=0",

@@ -41,7 +41,7 @@ class GaitGraph(nn.Module):
         self.network = network
 
     def forward(self, frames: Tensor, windows: Tensor) -> tuple[Tensor]:
-        return (joined(self.network.over_windows(frames, windows)),)
+        return (F.normalize(self.network.over_windows(frames, windows).flatten(1)),)
 
 
 class ParserGraph(nn.Module):

@@ -13,7 +13,6 @@ from mien.embedding.embedder import Vectors
 from mien.embedding.windows import windows
 from mien_training.data.gait_batches import draw_set
 from mien_training.engine import device, fit, low_precision, place
-from mien_training.export.graphs import joined
 from mien_training.incremental.memory import LabelledWalk, Memory, Window, herding
 from mien_training.losses import PartClassifier, distillation
 from mien_training.networks.gait import SetNetwork
@@ -100,7 +99,7 @@ class Learner:
             return self.model.network.over_windows(*inputs).float()
 
     def vectors(self, walk: LabelledWalk, numbers: Sequence[int] | slice = slice(None)) -> Vectors:
-        return joined(self.features(walk, numbers)).cpu().numpy()
+        return F.normalize(self.features(walk, numbers).flatten(1)).cpu().numpy()
 
     @torch.no_grad()
     def classify(self, walk: LabelledWalk) -> int:

@@ -4,8 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mien.embedding.silhouettes import HEIGHT, WIDTH
 from mien_training.networks.layers import conv_bn_relu
 from mien_training.recipe import GaitRecipe
+
+HEADING_RIDGE, PLAINLY_RIGHTWARD = 0.1, -0.35
+MIRRORED = [0, *range(WIDTH - 1, 0, -1)]  # columns, about the one that alignment centres on
 
 
 class SetNetwork(nn.Module):
@@ -13,6 +17,29 @@ class SetNetwork(nn.Module):
     step = 1  # frames between the elements that inference uses
     parts: int
     channels: int
+    leftward: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("leftward", torch.zeros(HEIGHT, WIDTH))
+
+    def learn_heading(self, mean_silhouettes: Tensor) -> None:
+        """A ridge fit that scores these walks 1 and their mirror images -1. If they head both
+        ways, every score stays near 0 and no walk is turned."""
+        # Shifted copies keep it from reading the heading off where alignment puts the centre.
+        shifted = torch.cat([mean_silhouettes.roll(step, 2) for step in (-1, 0, 1)]) / 255
+        lopsided = (shifted - shifted[:, :, MIRRORED]).flatten(1)
+        scatter = lopsided.T @ lopsided / len(lopsided) + HEADING_RIDGE * torch.eye(HEIGHT * WIDTH)
+        weights = torch.linalg.solve(scatter, lopsided.mean(0)).view(HEIGHT, WIDTH)
+        self.leftward.copy_(weights - weights[:, MIRRORED])
+
+    def turned_left(self, frames: Tensor) -> Tensor:
+        """One direction is learnt better than both, so a walk that plainly heads right is mirrored."""
+        score = (frames.float().mean(0) / 255 * self.leftward).sum()
+        same, mirrored = (
+            torch.tensor(c, device=frames.device) for c in ([*range(WIDTH)], MIRRORED)
+        )
+        return frames[:, :, torch.where(score < PLAINLY_RIGHTWARD, mirrored, same)]
 
     def element_maps(self, elements: Tensor) -> list[Tensor]:
         """[elements, span, 64, 44] in 0..1 to the maps that set pooling takes."""
@@ -29,7 +56,7 @@ class SetNetwork(nn.Module):
 
     def over_windows(self, frames: Tensor, windows: Tensor) -> Tensor:
         """Each element's maps are computed once, and shared by the windows that hold it."""
-        last = frames.shape[0] - 1
+        frames, last = self.turned_left(frames), frames.shape[0] - 1
         starts = torch.arange(0, last + 1, self.step, device=frames.device)
         numbers = starts[:, None] + torch.arange(self.span, device=frames.device) - self.span // 2
         maps = self.element_maps(frames[numbers.clamp_min(0).clamp_max(last)] / 255)
@@ -98,8 +125,8 @@ class GaitSet(SetNetwork):
 
 
 class SnippetSet(SetNetwork):
-    """Ours. Elements are three-frame snippets, which show motion; they shrink early, and the
-    wide layers come after the set pooling, where they cost nothing per frame."""
+    """Ours. Elements are three-frame snippets, which show motion; they shrink early. Nothing
+    after the set pooling mixes strips: seeing more of the body, they learn the training people."""
 
     span, step = 3, 2
     parts, channels = 16, 64
@@ -112,9 +139,6 @@ class SnippetSet(SetNetwork):
             conv_bn_relu(2 * width, 2 * width),
             conv_bn_relu(2 * width, 4 * width),
         )
-        self.residual = nn.Sequential(
-            conv_bn_relu(4 * width, 4 * width), conv_bn_relu(4 * width, 4 * width)[:2]
-        )
         self.widen = conv_bn_relu(4 * width, 8 * width, 1)
         self.matrices = StripMatrices(self.parts, 8 * width, self.channels)
         self.neck = nn.BatchNorm1d(self.parts * self.channels, affine=False)
@@ -123,7 +147,7 @@ class SnippetSet(SetNetwork):
         return [self.snippet(elements)]
 
     def head(self, pooled: list[Tensor]) -> Tensor:
-        x = self.widen(F.relu(pooled[0] + self.residual(pooled[0])))
+        x = self.widen(pooled[0])
         features: Tensor = self.neck(self.matrices(_strips(x, self.parts)).flatten(1).float())
         return features.view(-1, self.parts, self.channels)
 
