@@ -18,6 +18,7 @@ BUDGET = [
     "early_share=0",
     "recolour=0",
     "stripes=0",
+    "mirror_average=false",
     "loss.identity_weight=0.1",
     "loss.triplet_weight=0.9",
 ]

@@ -68,6 +68,7 @@ class ImageRecipe(IdentityRecipe):
     erase: Share = 0.5
     relight: Share = 0
     recolour: Share = 0
+    mirror_average: bool = False  # the export also embeds the mirror image, at twice the cost
     projection_shrinkage: Share | None = None  # None exports the features as they are
 
 

@@ -21,9 +21,14 @@ def joined(parts: Tensor) -> Tensor:
 class ImageGraph(nn.Module):
     """The second output, where the network responds most, is what `mien explain` draws."""
 
-    def __init__(self, network: ReidNetwork, projection: Projection | None = None) -> None:
+    def __init__(
+        self,
+        network: ReidNetwork,
+        mirror_average: bool = False,
+        projection: Projection | None = None,
+    ) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.mirror_average = network, mirror_average
         self.project: nn.Module = nn.Identity()
         if projection:
             self.project = linear = nn.Linear(*projection.matrix.shape)
@@ -31,8 +36,12 @@ class ImageGraph(nn.Module):
             linear.bias.data = torch.tensor(-projection.mean @ projection.matrix)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.network.feature_map(pixels).float()
-        return F.normalize(self.project(joined(self.network.pool(features)))), features.mean(1)
+        views = torch.cat([pixels, pixels.flip(2)]) if self.mirror_average else pixels
+        features = self.network.feature_map(views).float()
+        vectors = joined(self.network.pool(features))
+        vectors = F.normalize(vectors.view(1 + self.mirror_average, -1, vectors.shape[1]).sum(0))
+        activation = features.mean(1)
+        return F.normalize(self.project(vectors)), activation[: pixels.shape[0]]
 
 
 class GaitGraph(nn.Module):

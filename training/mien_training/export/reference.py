@@ -20,7 +20,7 @@ from mien_training.networks.reid import ReidNetwork
 from mien_training.recipe import ImageRecipe
 from mien_training.run import Run
 
-PROJECTION_SAMPLES = 6000
+PROJECTION_SAMPLES = 3000
 
 
 def restore_network(network: nn.Module, run: Run) -> None:
@@ -36,6 +36,7 @@ class TorchEmbedder:
         self.read_from(run)
         self.graph = ImageGraph(ReidNetwork(recipe))
         restore_network(self.graph.network, run)
+        projection = None
         if recipe.projection_shrinkage is not None:
             shots = some(sources.shots(run, recipe.validation_people).train, PROJECTION_SAMPLES)
             with low_precision():
@@ -43,7 +44,8 @@ class TorchEmbedder:
             axes = principal_axes(vectors)
             scatter = WithinPersonScatter(vectors @ axes, np.array([s.person for s in shots]))
             matrix = axes @ scatter.whitening(recipe.projection_shrinkage)
-            self.graph = ImageGraph(self.graph.network, Projection(vectors.mean(0), matrix))
+            projection = Projection(vectors.mean(0), matrix)
+        self.graph = ImageGraph(self.graph.network, recipe.mirror_average, projection)
 
     def read_from(self, run: Run) -> None:
         self.load = sources.parsed_crops(run, self.recipe)

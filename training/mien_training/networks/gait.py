@@ -34,7 +34,7 @@ class SetNetwork(nn.Module):
         self.leftward.copy_(weights - weights[:, MIRRORED])
 
     def turned_left(self, frames: Tensor) -> Tensor:
-        """One direction is learnt better than both, so a walk that plainly heads right is mirrored."""
+        """One heading is learnt better than two, so a walk that plainly heads right is turned."""
         score = (frames.float().mean(0) / 255 * self.leftward).sum()
         same, mirrored = (
             torch.tensor(c, device=frames.device) for c in ([*range(WIDTH)], MIRRORED)
