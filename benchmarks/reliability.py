@@ -24,7 +24,7 @@ from PIL import Image
 
 from benchmarks.common import fresh_server, print_row
 from mien.errors import Unavailable
-from tests.support.covariates import capes, enrol_everyone, plain_walk, walk_in_a_cape
+from tests.support.covariates import enrol_everyone, parcels, plain_walk, walk_with_a_parcel
 from tests.support.files import photo, picture, video, zipped
 from tests.support.server import Server, eventually
 
@@ -61,7 +61,8 @@ def kills(times: int = 100):
                     client.delete_person(name)
                 else:
                     client.start_update(
-                        zipped({f"{name}/{n}": walk_in_a_cape(0, n) for n in range(3)}), "cape"
+                        zipped({f"{name}/{n}": walk_with_a_parcel(0, n) for n in range(3)}),
+                        "parcel",
                     )
             except Unavailable:
                 cut_short[action] += 1
@@ -175,7 +176,7 @@ def soak(minutes: float = 10, clients: int = 32, pause: float = 0):
     statuses, end = Counter(), time.monotonic() + 60 * minutes
     media, archive = (
         [*(photo(n) for n in range(4)), *(plain_walk(n, 0) for n in range(4))],
-        capes(5),
+        parcels(5),
     )
 
     def one_client(number):
@@ -221,7 +222,7 @@ def soak(minutes: float = 10, clients: int = 32, pause: float = 0):
                         0.2,
                         "POST",
                         "/incremental-update",
-                        {"data": {"covariate": "cape"}, "files": {"file": archive}},
+                        {"data": {"covariate": "parcel"}, "files": {"file": archive}},
                     ),
                     (0.2, "POST", "/models/gait-3/activate", {}),
                 ]

@@ -58,6 +58,7 @@ class Service:
         self.switcher.adopt_shipped_models()
         self._tidy()
         self.live.current()
+        _ = self.intake.parser, self.intake.finder  # loaded and checked now, not by a first query
         self.worker.start()
         threading.Thread(target=self._keep_house, daemon=True).start()
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.covariates import capes, enrol_everyone
+from tests.support.covariates import enrol_everyone, parcels
 from tests.support.files import photo, picture, walk, wide_scene
 from tests.support.programs import program
 from tests.support.server import KEY
@@ -103,10 +103,10 @@ def test_start_watch_and_roll_back_an_update(start, sign_in):
     enrol_everyone(server.client)
     page = sign_in(server)
     page.get_by_role("link", name="Updates").click()
-    page.get_by_label("Covariate", exact=True).fill("cape")
-    page.get_by_label("Zip or tar").set_input_files(upload(capes(), "capes.zip"))
+    page.get_by_label("Covariate", exact=True).fill("parcel")
+    page.get_by_label("Zip or tar").set_input_files(upload(parcels(), "parcels.zip"))
     page.get_by_role("button", name="Start update").click()
-    expect(page.locator("#jobs strong")).to_have_text("cape: succeeded, promoted")
+    expect(page.locator("#jobs strong")).to_have_text("parcel: succeeded, promoted")
     expect(page.locator(".chart")).to_have_count(2)
     page.get_by_role("button", name="Switch to gait-3").click()
     expect(page.get_by_role("alert")).to_have_text("gait-3 is active.")

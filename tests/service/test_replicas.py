@@ -1,4 +1,4 @@
-from tests.support.covariates import capes, enrol_everyone, plain_walk
+from tests.support.covariates import enrol_everyone, parcels, plain_walk
 from tests.support.files import photo
 from tests.support.server import eventually
 
@@ -13,7 +13,7 @@ def test_replicas_share_everything_and_outlive_each_other_and_the_database(start
         assert not reader.client.query(photo(person)).matches
 
     enrol_everyone(first.client)
-    job_id = first.client.start_update(capes(), "cape")
+    job_id = first.client.start_update(parcels(), "parcel")
     eventually(lambda: first.client.job(job_id).status != "queued")
     first.kill()
     job = second.client.wait(job_id)
@@ -26,4 +26,4 @@ def test_replicas_share_everything_and_outlive_each_other_and_the_database(start
     for replica in (second, first.start()):
         answer = replica.client.query(plain_walk(0, 0))
         assert ([answer.model_version], answer.matches[0].person_id) == (job.report.versions, "p0")
-    assert second.client.wait(second.client.start_update(capes(2), "again")).status == "succeeded"
+    assert second.client.wait(second.client.start_update(parcels(2), "again")).status == "succeeded"

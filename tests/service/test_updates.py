@@ -17,10 +17,10 @@ from mien.updates.validation import Trial
 from tests.support.covariates import (
     PEOPLE,
     SHOTS,
-    capes,
     enrol_everyone,
+    parcels,
     plain_walk,
-    walk_in_a_cape,
+    walk_with_a_parcel,
 )
 from tests.support.files import frame_files, photo, tarred, walk, write_tree, zipped
 from tests.support.server import eventually
@@ -80,7 +80,7 @@ def test_an_update_is_promoted_under_load_and_rolls_back(start):
         asking = pool.submit(keep_asking)
         try:
             accepted = server.http.post(
-                "/incremental-update", data={"covariate": "cape"}, files={"file": capes()}
+                "/incremental-update", data={"covariate": "parcel"}, files={"file": parcels()}
             )
             client.enrol("latecomer", plain_walk(50, 0))
             client.delete_person("p19")
@@ -92,10 +92,10 @@ def test_an_update_is_promoted_under_load_and_rolls_back(start):
         f"/incremental-update/{job.job_id}",
     )
     assert (job.status, job.promoted, job.progress) == ("succeeded", True, 1), job.reason
-    assert {row.covariate for row in job.report.covariates} == {None, "cape"}
+    assert {row.covariate for row in job.report.covariates} == {None, "parcel"}
     # A query under one version against vectors of another would not find its own walk at 1.
     assert all(answer.matches[0].score > 0.999 for answer in asking.result())
-    assert [s.covariate for s in client.person("p0").samples] == [None] * SHOTS + ["cape"] * SHOTS
+    assert [s.covariate for s in client.person("p0").samples] == [None] * SHOTS + ["parcel"] * SHOTS
     for version in (*job.report.versions, old):
         answer = client.query(plain_walk(50, 0), top_k=99)
         assert (answer.model_version, answer.matches[0].person_id) == (version, "latecomer")
@@ -149,13 +149,13 @@ def test_a_faulty_archive_changes_nothing(client, files, cause):
 
 def test_ilgaco_is_refused_with_the_cure_when_nobody_trains(client):
     with pytest.raises(Refused, match="mien worker"):
-        client.start_update(capes(1), "cape", "ilgaco")
+        client.start_update(parcels(1), "parcel", "ilgaco")
 
 
 def test_a_job_resumes_after_kill_9(start):
     server = start()
     enrol_everyone(server.client)
-    job_id = server.client.start_update(capes(), "cape")
+    job_id = server.client.start_update(parcels(), "parcel")
     eventually(lambda: server.client.job(job_id).status != "queued")
     server.kill()
     job = server.start().client.wait(job_id)
@@ -176,7 +176,7 @@ def test_ilgaco_runs_in_a_worker_is_cancelled_and_resumes(start):
 
     def submitted():
         try:
-            return client.start_update(capes(), "cape", "ilgaco")
+            return client.start_update(parcels(), "parcel", "ilgaco")
         except Refused as refusal:
             assert refusal.status == 409  # the worker is still starting
 
@@ -189,7 +189,7 @@ def test_ilgaco_runs_in_a_worker_is_cancelled_and_resumes(start):
     worker.start()
     job = client.wait(job_id)
     assert (job.status, job.promoted) == ("succeeded", True), job.reason + worker.log.read_text()
-    answer = client.query(walk_in_a_cape(0, 0))
+    answer = client.query(walk_with_a_parcel(0, 0))
     assert ([answer.model_version], answer.matches[0].score > 0.999) == (job.report.versions, True)
     assert client.job(cancelled).status == "cancelled"
     eventually(lambda: not list((server.data / "jobs").iterdir()))

@@ -20,9 +20,9 @@ def plain_walk(person, shot):
     return npy(_aligned(person, shot))
 
 
-def walk_in_a_cape(person, shot):
+def walk_with_a_parcel(person, shot):
     frames = _aligned(person, 10 + shot).copy()
-    frames[:, 6:44, 8:37] = 255
+    frames[:, 26:38, 8:22] = 255
     return npy(frames)
 
 
@@ -31,10 +31,10 @@ def enrol_everyone(client):
         client.enrol(f"p{person}", *(plain_walk(person, shot) for shot in range(SHOTS)))
 
 
-def capes(people=PEOPLE - 4):
+def parcels(people=PEOPLE - 4):
     return zipped(
         {
-            f"p{p}/{shot}.npy": walk_in_a_cape(p, shot)
+            f"p{p}/{shot}.npy": walk_with_a_parcel(p, shot)
             for p in range(people)
             for shot in range(SHOTS)
         }
