@@ -135,7 +135,7 @@ def main(peer: Path | None = None):
         for person in range(PEOPLE):
             server.client.enrol(str(person), npy(walk_silhouettes(person, 10)))
         raw = walk_silhouettes(PEOPLE, 80)
-        aligned = np.stack([silhouette(frame) for frame in raw])
+        aligned = np.stack([silhouette(frame).pixels for frame in raw])
         forms = {
             "aligned .npy": npy(aligned),
             "aligned zip": zipped(frame_files(aligned)),

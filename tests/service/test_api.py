@@ -46,7 +46,7 @@ def test_the_contract_for_enrolling_and_finding(server):
 
 def test_a_gallery_of_one_does_not_match_a_stranger(client):
     client.enrol("one", photo(1))
-    answer = client.query(photo(4), clothes="same")
+    answer = client.query(photo(3), clothes="same")
     assert (answer.decision, len(answer.matches)) == ("unknown", 1)
 
 
@@ -138,7 +138,7 @@ def test_filters(client):
 
 def test_verify(client):
     assert client.verify(photo(1), photo(1, shot=1), clothes="same").decision == "match"
-    assert client.verify(photo(1), photo(4), clothes="same").decision == "unknown"
+    assert client.verify(photo(1), photo(3), clothes="same").decision == "unknown"
     with pytest.raises(Refused, match="two of one kind"):
         client.verify(photo(1), walk(1))
 

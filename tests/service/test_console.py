@@ -56,10 +56,11 @@ def test_search_choose_drag_and_review(server, client, sign_in):
     client.enrol("other", photo(3, shot=7))
     page = sign_in(server)
     page.locator("#query [type=file]").set_input_files(upload(picture(wide_scene(3, 1))))
+    page.get_by_label("Clothes").select_option("same")
     page.get_by_role("button", name="Search").click()
     page.get_by_role("button", name="Person 1").click()
     expect(page.locator("#matches strong").first).to_have_text("other")
-    expect(page.locator("#seen img")).to_have_count(4)
+    expect(page.locator("#seen img")).to_have_count(2)
 
     area = page.locator("#preview img").bounding_box()
     for x, y, press in ((450, 80, page.mouse.down), (578, 336, page.mouse.up)):

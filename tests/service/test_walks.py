@@ -21,7 +21,7 @@ from mien.media.limits import Limits
 from tests.support.files import frame_files, npy, photo, picture, tarred, video, walk, zipped
 
 RAW = walk_silhouettes(1, 30)
-ALIGNED = np.stack([silhouette(frame) for frame in RAW])
+ALIGNED = np.stack([silhouette(frame).pixels for frame in RAW])
 LITTER = {
     "__MACOSX/a/._1.png": b"x",
     "a/Thumbs.db": b"x",
@@ -85,11 +85,15 @@ def test_every_form_gives_the_same_walk(form):
     assert np.array_equal(read(FORMS[form]()), ALIGNED)
 
 
+def test_raw_frames_that_head_right_are_turned():
+    assert np.mean((read(npy(RAW[:, :, ::-1])) > 127) != (ALIGNED > 127)) < 0.005
+
+
 @given(st.integers(-40, 20), st.integers(-30, 20), st.integers(0, 50))
 def test_alignment_ignores_where_the_body_is(across, down, person):
     frame = walk_silhouettes(person, 3)[1]
-    aligned = silhouette(frame)
-    assert np.array_equal(silhouette(np.roll(frame, (down, across), (0, 1))), aligned)
+    aligned = silhouette(frame).pixels
+    assert np.array_equal(silhouette(np.roll(frame, (down, across), (0, 1))).pixels, aligned)
     assert aligned[:2].any() and aligned[-2:].any()
     assert aligned[:, :22].sum() <= aligned.sum() / 2 <= aligned[:, :23].sum()
 
@@ -209,8 +213,8 @@ def test_a_video_finds_the_person_enrolled_by_silhouettes(client, form):
 
 
 def test_several_walkers_need_a_box(client):
-    for person in range(4):
-        client.enrol(str(person), walk(person))
+    for person in (1, 2, 3):
+        client.enrol(str(person), video(walk_video(person, 40, shot=1)))
     both = video(np.concatenate([FILMED, walk_video(3, 50)], 2))
     with pytest.raises(Refused, match="several people") as refusal:
         client.query(both)

@@ -13,7 +13,7 @@ PEOPLE, SHOTS = 20, 3
 
 @cache
 def _aligned(person, shot):
-    return np.stack([silhouette(frame) for frame in walk_silhouettes(person, 28, shot=shot)])
+    return np.stack([silhouette(frame).pixels for frame in walk_silhouettes(person, 28, shot=shot)])
 
 
 def plain_walk(person, shot):

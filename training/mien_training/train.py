@@ -59,7 +59,6 @@ def _train_gait(run: Run, recipe: GaitRecipe) -> None:
         read_walks(sources.recordings(run, recipe.validation_people).train, Intake(Limits()))
     )
     network = gait_network(recipe)
-    network.learn_heading(torch.tensor(np.stack([w.silhouettes.mean(0) for _, w in read])).float())
     batches = GaitBatches(
         [r for r, _ in read], [w.silhouettes for _, w in read], network.span, recipe
     )

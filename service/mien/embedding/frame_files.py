@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mien.embedding.silhouettes import Skip, Walk, gather, levels, silhouette
+from mien.embedding.silhouettes import Cutout, Skip, Walk, gather, levels, silhouette
 from mien.errors import MienError, TooLarge, naming
 from mien.media.archives import Entry
 from mien.media.arrays import array_frames, check_frame_count
@@ -24,7 +24,7 @@ _MASK_COLOURS = 16
 _FILES_PER_TASK, _FILES_AT_ONCE, _BYTES_AT_ONCE = 10, 160, 2**22
 
 
-def from_array(frames: NDArray[Any]) -> Iterator[Pixels | Skip]:
+def from_array(frames: NDArray[Any]) -> Iterator[Cutout | Skip]:
     return (silhouette(levels(frame if frame.ndim == 2 else frame.max(2))) for frame in frames)
 
 
@@ -33,7 +33,7 @@ class FrameFiles:
 
     def __init__(self, limits: Limits, pool: Executor | None = None) -> None:
         self._limits, self._map, self._photos = limits, pool.map if pool else map, 0
-        self._frames: list[tuple[PurePath, Pixels | Skip]] = []
+        self._frames: list[tuple[PurePath, Cutout | Skip]] = []
 
     def add(self, files: Sequence[tuple[PurePath, IO[bytes]]]) -> None:
         if self._photos > len(self._frames) / 2 + 4:  # they will be refused; decode no more
@@ -54,7 +54,7 @@ class FrameFiles:
 
     def _read(
         self, files: Sequence[tuple[PurePath, IO[bytes]]]
-    ) -> list[tuple[PurePath, Pixels | Skip]]:
+    ) -> list[tuple[PurePath, Cutout | Skip]]:
         frames = []
         for path, file in files:
             with naming(str(path)):
@@ -93,7 +93,7 @@ def is_frame(file: IO[bytes], limits: Limits) -> bool:
         return False
 
 
-def _frame(file: IO[bytes], limits: Limits) -> Pixels | Skip:
+def _frame(file: IO[bytes], limits: Limits) -> Cutout | Skip:
     with open_image(file, limits) as image:
         values = (
             np.asarray(image) if image.mode in ("1", "L", "I", "I;16") else _mask_in_colour(image)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +16,7 @@ from mien.media.images import Pixels
 HEIGHT, WIDTH = 64, 44
 MIN_FRAMES = 8
 MIN_BODY_HEIGHT = 16
+PACE_FRAMES, LEAST_PACE = 8, 0.005  # a stroll covers 0.025 body heights a frame
 SPECK_SHARE = 0.02  # of the largest blob's area
 
 
@@ -24,6 +25,12 @@ class Skip(Enum):
     CUT = "cut by the edge"
     PARTIAL = "showing part of the body"
     PHOTO = "not silhouettes"
+
+
+class Cutout(NamedTuple):
+    pixels: Pixels  # aligned
+    x: float = 0  # where the body was in its frame, and how tall; aligned input no longer says
+    height: int = HEIGHT
 
 
 @dataclass(frozen=True)
@@ -67,9 +74,13 @@ def body_of(mask: Pixels) -> tuple[Pixels, int, int]:
 
 
 def align(body: Pixels) -> Pixels:
-    """Scale a tight crop to height 64, and centre it on the column that halves its mass."""
+    """Scale a tight crop to height 64, and centre it."""
     width = max(1, int(HEIGHT * body.shape[1] / body.shape[0]))
-    scaled = cv2.resize(body, (width, HEIGHT), interpolation=cv2.INTER_CUBIC)
+    return centred(np.asarray(cv2.resize(body, (width, HEIGHT), interpolation=cv2.INTER_CUBIC)))
+
+
+def centred(scaled: Pixels) -> Pixels:
+    """The 44 columns around the one that halves the mass. The model notices a shift of one."""
     mass = scaled.sum(0, dtype=np.int32).cumsum()
     start = int(mass.searchsorted(mass[-1] / 2)) - WIDTH // 2
     piece = scaled[:, max(start, 0) : start + WIDTH]
@@ -78,7 +89,7 @@ def align(body: Pixels) -> Pixels:
     return aligned
 
 
-def silhouette(frame: Pixels) -> Pixels | Skip:
+def silhouette(frame: Pixels) -> Cutout | Skip:
     """One frame of levels, aligned, or the reason to skip it."""
     height, width = frame.shape
     solid = cv2.threshold(frame, 127, 255, cv2.THRESH_BINARY)[1]
@@ -91,18 +102,19 @@ def silhouette(frame: Pixels) -> Pixels | Skip:
     if not solid_area:
         return Skip.EMPTY
     if height == HEIGHT and width in (WIDTH, HEIGHT) and _is_aligned(frame):
-        margin = (width - WIDTH) // 2
-        return frame[:, margin : margin + WIDTH]
+        return Cutout(centred(frame))
     body, x, y = body_of(np.asarray(solid))
     if len(body) < MIN_BODY_HEIGHT:
         return Skip.EMPTY
     already_cropped = width <= height and len(body) >= 0.85 * height
     at_edge = min(x, y, width - x - body.shape[1], height - y - body.shape[0]) == 0
-    return Skip.CUT if at_edge and not already_cropped else align(body)
+    if already_cropped:
+        return Cutout(align(body))
+    return Skip.CUT if at_edge else Cutout(align(body), x + body.shape[1] / 2, len(body))
 
 
 def _is_aligned(frame: Pixels) -> bool:
-    """The body fills the height and its mass is centred."""
+    """The body fills the height and its mass is about centred."""
     if not all(cv2.countNonZero(frame[row]) for row in (0, 2, -3, -1)):
         return False
     middle = frame.shape[1] // 2
@@ -110,7 +122,7 @@ def _is_aligned(frame: Pixels) -> bool:
     return abs(left - right) <= 3 * 255 * HEIGHT
 
 
-def gather(frames: Iterable[Pixels | Skip]) -> Walk:
+def gather(frames: Iterable[Cutout | Skip]) -> Walk:
     """Keep the usable frames, or say why there are too few."""
     usable, skipped = [], Counter[Skip]()
     for frame in frames:
@@ -132,4 +144,13 @@ def gather(frames: Iterable[Pixels | Skip]) -> Walk:
             f" and needs at least {MIN_FRAMES}. Send a longer walk with the whole body in view.",
             usable_frames=len(usable),
         )
-    return Walk(np.stack(usable))
+    return Walk(np.stack(_heading_left(usable)))
+
+
+def _heading_left(cutouts: list[Cutout]) -> list[Pixels]:
+    """As people walk in CASIA-B. The model knows one heading, which it learns better than two."""
+    frames, xs, heights = zip(*cutouts, strict=True)
+    steps = np.pad(np.diff(xs) / heights[1:], (PACE_FRAMES, PACE_FRAMES), "symmetric")
+    paces = np.median(np.lib.stride_tricks.sliding_window_view(steps, 2 * PACE_FRAMES), 1)
+    turned = zip(frames, paces > LEAST_PACE, strict=True)
+    return [centred(frame[:, ::-1]) if rightward else frame for frame, rightward in turned]

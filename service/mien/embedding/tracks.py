@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.embedding.crops import Box
 from mien.embedding.figures import Figure
-from mien.embedding.silhouettes import Skip
+from mien.embedding.silhouettes import Cutout, Skip
 from mien.media.images import Pixels
 
 LOST_AFTER = 25  # frames
@@ -52,8 +52,7 @@ class Track:
         ).T
         return bool(x[1] - x[0] > 0.15 * height[1] or height[1] > 1.15 * height[0])
 
-    def walk(self) -> Iterator[Pixels | Skip]:
-        """Heading left, as people do in CASIA-B, so that both directions give one gait."""
+    def walk(self) -> Iterator[Cutout | Skip]:
         heights = np.array([box.height for box in self.boxes])
         for at, seen in enumerate(self.silhouettes):
             if isinstance(seen, Skip):
@@ -63,7 +62,7 @@ class Track:
             ):
                 yield Skip.PARTIAL
             else:
-                yield seen[:, ::-1] if self.pace(at) > 0.003 * heights[at] else seen
+                yield Cutout(seen, self.boxes[at].centre_x, self.boxes[at].height)
 
 
 def extend_tracks(tracks: list[Track], frame: int, figures: list[Figure]) -> None:

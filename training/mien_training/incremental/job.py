@@ -1,7 +1,6 @@
 """The training process of one `ilgaco` job: `python -m mien_training.incremental.job FOLDER`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -68,10 +67,6 @@ def run_job(folder: Path) -> None:
     network.load_state_dict(
         {k.removeprefix("network."): v for k, v in load(base.files[TRAINABLE]).items()}
     )
-    walks = [
-        replace(w, silhouettes=network.turned_left(torch.tensor(w.silhouettes)).numpy())
-        for w in walks
-    ]
     gentle = recipe.model_copy(deep=True)
     gentle.optimiser.rate *= RATE_SHARE
     gentle.loss.cosine_scale = recipe.loss.cosine_scale or 16  # imprinted weights need cosines

@@ -4,12 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mien.embedding.silhouettes import HEIGHT, WIDTH
 from mien_training.networks.layers import conv_bn_relu
 from mien_training.recipe import GaitRecipe
-
-HEADING_RIDGE, PLAINLY_RIGHTWARD = 0.1, -0.35
-MIRRORED = [0, *range(WIDTH - 1, 0, -1)]  # columns, about the one that alignment centres on
 
 
 class SetNetwork(nn.Module):
@@ -17,29 +13,6 @@ class SetNetwork(nn.Module):
     step = 1  # frames between the elements that inference uses
     parts: int
     channels: int
-    leftward: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("leftward", torch.zeros(HEIGHT, WIDTH))
-
-    def learn_heading(self, mean_silhouettes: Tensor) -> None:
-        """A ridge fit that scores these walks 1 and their mirror images -1. If they head both
-        ways, every score stays near 0 and no walk is turned."""
-        # Shifted copies keep it from reading the heading off where alignment puts the centre.
-        shifted = torch.cat([mean_silhouettes.roll(step, 2) for step in (-1, 0, 1)]) / 255
-        lopsided = (shifted - shifted[:, :, MIRRORED]).flatten(1)
-        scatter = lopsided.T @ lopsided / len(lopsided) + HEADING_RIDGE * torch.eye(HEIGHT * WIDTH)
-        weights = torch.linalg.solve(scatter, lopsided.mean(0)).view(HEIGHT, WIDTH)
-        self.leftward.copy_(weights - weights[:, MIRRORED])
-
-    def turned_left(self, frames: Tensor) -> Tensor:
-        """One heading is learnt better than two, so a walk that plainly heads right is turned."""
-        score = (frames.float().mean(0) / 255 * self.leftward).sum()
-        same, mirrored = (
-            torch.tensor(c, device=frames.device) for c in ([*range(WIDTH)], MIRRORED)
-        )
-        return frames[:, :, torch.where(score < PLAINLY_RIGHTWARD, mirrored, same)]
 
     def element_maps(self, elements: Tensor) -> list[Tensor]:
         """[elements, span, 64, 44] in 0..1 to the maps that set pooling takes."""
@@ -56,7 +29,7 @@ class SetNetwork(nn.Module):
 
     def over_windows(self, frames: Tensor, windows: Tensor) -> Tensor:
         """Each element's maps are computed once, and shared by the windows that hold it."""
-        frames, last = self.turned_left(frames), frames.shape[0] - 1
+        last = frames.shape[0] - 1
         starts = torch.arange(0, last + 1, self.step, device=frames.device)
         numbers = starts[:, None] + torch.arange(self.span, device=frames.device) - self.span // 2
         maps = self.element_maps(frames[numbers.clamp_min(0).clamp_max(last)] / 255)
