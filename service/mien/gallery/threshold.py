@@ -11,9 +11,8 @@ REFIT_SHARE = 0.1  # of the gallery changed
 PEOPLE_TO_MEASURE = 100
 # A person's samples resemble each other, so k of them give a stranger about k**0.7 chances.
 CHANCES_EXPONENT = 0.7
-# Pairs of people at which the gallery's scores weigh as much as the bundle's. A rise is believed
-# sooner than a fall, since missing a rise lets strangers in.
-PAIRS_TO_RAISE, PAIRS_TO_LOWER = 3, 300
+# Pairs of people at which lower scores in the gallery weigh as much as the bundle's.
+PAIRS_TO_LOWER = 300
 DUPLICATE_SCORE = 0.98  # one picture under two names says nothing about strangers
 
 
@@ -68,5 +67,5 @@ class Threshold:
         trust = pairs / (pairs + PAIRS_TO_LOWER)
         spread = max(tail.spread, trust * tail.spread + (1 - trust) * self._prior.spread)
         own = score_exceeded_at(rate, Calibration(mean=tail.mean, spread=spread))
-        weight = pairs / (pairs + PAIRS_TO_RAISE) if own > prior else trust
-        return prior + weight * (own - prior)
+        # A rise is believed at once, since missing one lets strangers in.
+        return max(own, prior + trust * (own - prior))
