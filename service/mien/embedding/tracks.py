@@ -21,18 +21,12 @@ class Track:
     boxes: list[Box] = field(default_factory=list)
     silhouettes: list[Pixels | Skip] = field(default_factory=list)
 
-    def pace(self, at: int) -> float:
-        """Pixels a frame to the right, around this entry."""
-        first, last = max(at - _PACE_FRAMES, 0), min(at + _PACE_FRAMES, len(self.boxes) - 1)
-        return (self.boxes[last].centre_x - self.boxes[first].centre_x) / max(
-            self.frames[last] - self.frames[first], 1
-        )
-
     def expected(self, frame: int) -> Box:
-        box = self.boxes[-1]
-        return box._replace(
-            x=round(box.x + self.pace(len(self.boxes) - 1) * (frame - self.frames[-1]))
-        )
+        """Where the figure will be if it keeps its recent pace."""
+        earlier, box = max(len(self.boxes) - 1 - _PACE_FRAMES, 0), self.boxes[-1]
+        elapsed = max(self.frames[-1] - self.frames[earlier], 1)
+        pace = (box.centre_x - self.boxes[earlier].centre_x) / elapsed
+        return box._replace(x=round(box.x + pace * (frame - self.frames[-1])))
 
     @property
     def start(self) -> Box:
