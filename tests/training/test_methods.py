@@ -121,7 +121,7 @@ def test_the_memory_is_shared_equally():
 
 
 @pytest.mark.parametrize(
-    ("make", "shape"), [(GaitSet, (62, 256)), (lambda: SnippetSet(8), (16, 64))]
+    ("make", "shape"), [(GaitSet, (62, 256)), (lambda: SnippetSet(8), (32, 32))]
 )
 def test_shared_frames_give_what_training_computes_on_one_window(make, shape):
     network, frames = make().eval(), torch.randint(0, 256, (60, 64, 44), dtype=torch.uint8)

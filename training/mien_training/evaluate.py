@@ -10,9 +10,7 @@ from mien.embedding.windows import windows
 from mien.errors import BadInput
 from mien.evaluation.models import Model
 from mien_training.engine import device, place
-from mien_training.export.graphs import GaitGraph
-from mien_training.export.reference import TorchEmbedder, restore_network
-from mien_training.networks.gait import gait_network
+from mien_training.export.reference import TorchEmbedder, gait_graph
 from mien_training.recipe import GaitRecipe, ImageRecipe
 from mien_training.run import Run
 
@@ -25,8 +23,7 @@ def torch_model(folder: Path, data: Path, masks: Path | None) -> Model:
         return Model(embed_shots=embedder)
     if not isinstance(run.recipe, GaitRecipe):
         raise BadInput(f"A {run.recipe.kind} embeds nobody, so it has no rank-1.")
-    restore_network(network := gait_network(run.recipe), run)
-    place(graph := GaitGraph(network))
+    place(graph := gait_graph(run, run.recipe))
 
     @torch.no_grad()
     def embed_walk(walk: Walk) -> Vectors:

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
 
-from mien.embedding.fusion import PAPER_KEPT_CLASSES
+from mien.embedding.fusion import BLACK, PAPER_KEPT_CLASSES, Colour
+from mien.embedding.parsing import PERHAPS_CLOTHES
 from mien.errors import BadInput
 
 RECIPES = Path(__file__).parent / "recipes"
@@ -49,7 +50,9 @@ class IdentityRecipe(BaseRecipe):
     samples_per_person: PositiveInt = 4
     validation_people: PositiveInt  # never trained on; they calibrate "unknown"
     start_from: Path | None = None  # a run folder
+    early_share: Share = 0  # of the run, on smaller and so cheaper inputs
     loss: Loss = Loss()
+    projection_shrinkage: Share | None = None  # None exports the features as they are
 
 
 class ImageRecipe(IdentityRecipe):
@@ -58,18 +61,19 @@ class ImageRecipe(IdentityRecipe):
     pretrained: bool = True
     last_stage_blocks: PositiveInt | None = None
     size: tuple[int, int] = (128, 64)
-    # The first `early_share` of the run sees smaller pictures, which is cheaper.
     early_size: tuple[int, int] = (128, 64)
-    early_share: Share = 0
+    # Leave the stem and the first stage as `start_from` has them: a quarter faster.
+    freeze_front: bool = False
     stripes: int = 0
     cdm: bool = True
     kept_classes: tuple[int, ...] = PAPER_KEPT_CLASSES
+    blank: Colour = BLACK
+    clothes_chance: Share = PERHAPS_CLOTHES  # above it, our parser's pixel is masked
     gca: bool = True
     erase: Share = 0.5
     relight: Share = 0
     recolour: Share = 0
     mirror_average: bool = False  # the export also embeds the mirror image, at twice the cost
-    projection_shrinkage: Share | None = None  # None exports the features as they are
 
 
 class GaitRecipe(IdentityRecipe):
@@ -77,6 +81,7 @@ class GaitRecipe(IdentityRecipe):
     network: Literal["gaitset", "snippetset"] = "snippetset"
     width: PositiveInt = 32
     set_size: PositiveInt = 8  # frames or snippets drawn from a walk for one sample
+    early_set_size: PositiveInt = 6
     outfit: Share = 0  # chance of a drawn coat or bag
     degrade: Share = 0  # chance of each flaw of another camera or segmenter
     mirror: Share = 0

@@ -72,9 +72,13 @@ def _train_gait(run: Run, recipe: GaitRecipe) -> None:
 def _fit(
     run: Run, recipe: IdentityRecipe, objective: losses.TwoStageObjective, draw: Draw, samples: int
 ) -> None:
-    if recipe.start_from:  # layers that the earlier run lacks, such as GCA's, start fresh
-        weights = load_section(Run.load(recipe.start_from).checkpoint, "model.network")
-        objective.network.load_state_dict(weights, strict=False)
+    if (
+        recipe.start_from
+    ):  # what is new here, such as GCA or other people's classifier, starts fresh
+        earlier = load_section(Run.load(recipe.start_from).checkpoint, "model")
+        shapes = {name: weight.shape for name, weight in objective.state_dict().items()}
+        fitting = {name: w for name, w in earlier.items() if shapes.get(name) == w.shape}
+        objective.load_state_dict(fitting, strict=False)
     batch = recipe.people_per_batch * recipe.samples_per_person * processes()
     steps = max(1, round(recipe.epochs * samples / batch))
     fit(objective, draw, steps, recipe.optimiser, recipe.seed, run.checkpoint)

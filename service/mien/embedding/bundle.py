@@ -8,6 +8,8 @@ from typing import IO, Any, Final, Literal, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from mien.embedding.fusion import BLACK, Colour
+from mien.embedding.parsing import PERHAPS_CLOTHES
 from mien.errors import BadInput
 from mien.media.archives import open_archive
 from mien.media.limits import Limits
@@ -39,6 +41,8 @@ class Manifest(BaseModel):
     input_size: tuple[int, int]
     dimensions: int
     kept_classes: tuple[int, ...] | None = None  # CDM's, where the model uses it
+    blank: Colour = BLACK  # what CDM leaves in place of the other classes
+    clothes_chance: float = PERHAPS_CLOTHES  # above it, the parser's pixel counts as clothing
     sha256: dict[Literal["model.onnx", "parser.onnx", "trainable.safetensors"], str]
     reference: list[float]  # a sample of the output for a fixed input
     calibration: Calibration | None = None

@@ -49,14 +49,16 @@ class Embedder:
         if crop.labels is not None:
             return crop.labels
         assert self.parser, "a bundle with CDM always holds its parser"
-        if crop.parsing and crop.parsing.made_by == self.parser.session.sha256:
-            return crop.parsing.lip_labels
-        return self.parser(crop.pixels).lip_labels
+        parsing = crop.parsing
+        if not parsing or parsing.made_by != self.parser.session.sha256:
+            parsing = self.parser(crop.pixels)
+        return parsing.lip_labels(self.manifest.clothes_chance)
 
     def network_input(self, crop: Crop) -> Pixels:
-        kept = self.manifest.kept_classes
-        pixels = crop.pixels if kept is None else cdm(crop.pixels, self.labels(crop), kept)
-        return resize(pixels, *self.manifest.input_size)
+        pixels, manifest = crop.pixels, self.manifest
+        if manifest.kept_classes is not None:
+            pixels = cdm(pixels, self.labels(crop), manifest.kept_classes, manifest.blank)
+        return resize(pixels, *manifest.input_size)
 
     def window_vectors(self, walk: Walk) -> Vectors:
         numbers, vectors = windows(len(walk.silhouettes)), []

@@ -1,4 +1,4 @@
-"""CDM, the controllable disentanglement method: black out what a person can change."""
+"""CDM, the controllable disentanglement method: blank out what a person can change."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,8 @@ from mien.media.images import Pixels
 
 # LIP's background, hair, face, arms, legs and shoes.
 PAPER_KEPT_CLASSES = (0, 2, 13, 14, 15, 16, 17, 18, 19)
+Colour = tuple[int, int, int]
+BLACK: Colour = (0, 0, 0)
 
 
 def resize(pixels: Pixels, height: int, width: int) -> Pixels:
@@ -30,7 +32,8 @@ def disentangled_map(labels: Pixels, kept_classes: Sequence[int]) -> Pixels:
     return np.asarray(cv2.LUT(labels, table))
 
 
-def cdm(pixels: Pixels, labels: Pixels, kept_classes: Sequence[int]) -> Pixels:
+def cdm(pixels: Pixels, labels: Pixels, kept_classes: Sequence[int], blank: Colour) -> Pixels:
     """Fuse at the labels' size, before any other resize could bleed clothes into kept pixels."""
     pixels = resize(pixels, labels.shape[0], labels.shape[1])
-    return np.asarray(cv2.copyTo(pixels, disentangled_map(labels, kept_classes)))
+    blanked = np.tile(np.array(blank, np.uint8), (*labels.shape, 1))
+    return np.asarray(cv2.copyTo(pixels, disentangled_map(labels, kept_classes), blanked))

@@ -25,8 +25,7 @@ class Part(IntEnum):
 
 # Skin stands as LIP's face. LIP has no class for carried things; they are background there.
 LIP_CLASS_OF_PART = np.array([0, 2, 13, 18, 5, 9, 0], np.uint8)
-# Leaked clothing misleads more than a lost pixel of skin does, so doubt counts as clothing.
-CLOTHES_DOUBT = 0.35
+PERHAPS_CLOTHES = 0.35
 FILLS = 0.5  # of the height
 LEAST_CLOTHES, LEAST_HEAD_PIXELS = 0.04, 20
 
@@ -43,7 +42,7 @@ class Parsing:
     @property
     def body_height(self) -> float:
         """The share of the rows that a clothed body covers."""
-        clothed = np.mean(self.clothes > CLOTHES_DOUBT) >= LEAST_CLOTHES
+        clothed = np.mean(self.clothes > PERHAPS_CLOTHES) >= LEAST_CLOTHES
         return float(np.mean(self.chances[Part.BACKGROUND].min(1) < 0.5)) if clothed else 0
 
     @property
@@ -51,10 +50,10 @@ class Parsing:
         head = self.chances[Part.HAIR : Part.SHOES, : PARSER_SIZE[0] // 2].sum(0)
         return self.body_height > FILLS and bool(np.sum(head > 0.3) >= LEAST_HEAD_PIXELS)
 
-    @property
-    def lip_labels(self) -> Pixels:
+    def lip_labels(self, least_chance: float = PERHAPS_CLOTHES) -> Pixels:
+        """Clothing where its chance is this high, and elsewhere the likeliest other part."""
         weighted = self.chances.copy()
-        weighted[Part.UPPER_CLOTHES : Part.CARRIED] += self.clothes > CLOTHES_DOUBT
+        weighted[Part.UPPER_CLOTHES : Part.CARRIED] += np.sign(self.clothes - least_chance)
         return np.asarray(LIP_CLASS_OF_PART[weighted.argmax(0)])
 
 

@@ -2,34 +2,58 @@
 
 import hashlib
 import os
+import threading
+import time
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+CROWDED_SECONDS = 0.25  # after two runs have overlapped
+
 onnxruntime.disable_telemetry_events()
 
 
 class Session:
+    """A lone run uses every thread. Runs that overlap take one each, which gets more done."""
+
     def __init__(self, model: bytes, threads: int) -> None:
         self.sha256 = hashlib.sha256(model).hexdigest()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        # Idle threads of one model must not spin on the cores that the next one needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.enable_mem_pattern = False  # it keeps a plan for every input shape
-        # An installed model must not make the service read files that it names.
-        options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", os.devnull
-        )
-        wanted = ("CUDAExecutionProvider", "CPUExecutionProvider")
-        providers = [name for name in wanted if name in onnxruntime.get_available_providers()]
-        self._session = onnxruntime.InferenceSession(model, options, providers)
+        self._model, self._threads, self._wide = model, threads, _open(model, threads)
+        self._running, self._crowded_until = threading.Lock(), 0.0
+
+    @cached_property
+    def _narrow(self) -> onnxruntime.InferenceSession:
+        return self._wide if self._threads == 1 else _open(self._model, 1)
 
     def run(self, **inputs: NDArray[Any]) -> NDArray[np.float32]:
         return self.outputs(**inputs)[0]
 
     def outputs(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
-        return list(self._session.run(None, inputs))
+        first, now = self._running.acquire(blocking=False), time.monotonic()
+        try:
+            if not first:
+                self._crowded_until = now + CROWDED_SECONDS
+            session = self._narrow if now < self._crowded_until else self._wide
+            return list(session.run(None, inputs))
+        finally:
+            if first:
+                self._running.release()
+
+
+def _open(model: bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Idle threads of one model must not spin on the cores that the next one needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.enable_mem_pattern = False  # it keeps a plan for every input shape
+    # An installed model must not make the service read files that it names.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
+    wanted = ("CUDAExecutionProvider", "CPUExecutionProvider")
+    providers = [name for name in wanted if name in onnxruntime.get_available_providers()]
+    return onnxruntime.InferenceSession(model, options, providers)

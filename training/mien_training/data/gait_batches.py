@@ -49,6 +49,8 @@ class GaitBatches:
 
     def __call__(self, random: np.random.Generator, progress: float) -> list[np.ndarray]:
         recipe = self.recipe
+        if progress < recipe.early_share:
+            recipe = recipe.model_copy(update={"set_size": recipe.early_set_size})
         drawn = list(self.sampler.draw(random, recipe.people_per_batch, recipe.samples_per_person))
         sets = [draw_set(random, self.walks[n], self.span, recipe) for _, n in drawn]
         return [np.stack(sets), np.array([person for person, _ in drawn])]

@@ -1,8 +1,11 @@
 """Flip, crop and erasing from the paper; relighting and recolouring of our own."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from mien.media.images import Pixels
 
@@ -48,3 +51,15 @@ def recolour(random: Generator, pixels: Pixels, region: np.ndarray) -> Pixels:
     tinted = shading + np.where(above, upper, lower).astype(np.float32)
     blended = pixels + region[..., None] * (tinted - pixels)
     return np.asarray(blended.clip(0, 255), np.uint8)
+
+
+def dye(random: Generator, pixels: Pixels, garments: Sequence[NDArray[np.bool_]]) -> Pixels:
+    """Paint each garment one random colour, under random mottling."""
+    pixels, size = pixels.copy(), pixels.shape[1::-1]
+    for garment in garments:
+        cells = random.integers(2, 16, 2)
+        colour = random.uniform(10, 230) + random.normal(0, random.choice([8, 35]), 3)
+        mottled = colour + random.normal(0, random.uniform(0, 30), (*cells, 1))
+        cloth = cv2.resize(mottled.clip(0, 255).astype(np.uint8), size)
+        cv2.copyTo(cloth, garment.view(np.uint8), pixels)
+    return pixels

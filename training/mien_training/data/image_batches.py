@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mien.embedding.fusion import cdm, resize
+from mien.embedding.parsing import PERHAPS_CLOTHES
 from mien.evaluation.image_sets import Shot
 from mien.media.images import Pixels
 from mien_training.data import image_augmentation as augment
@@ -18,7 +18,7 @@ from mien_training.recipe import ImageRecipe
 class ParsedCrop:
     pixels: Pixels
     labels: Pixels | None = None
-    clothes: NDArray[np.float16] | None = None  # the chance that each pixel is clothing
+    garments: Pixels | None = None  # each pixel's chance of upper and of lower clothing, of 255
 
 
 class ImageBatches:
@@ -38,14 +38,16 @@ class ImageBatches:
     def _augmented(self, random: np.random.Generator, shot: Shot, size: tuple[int, int]) -> Pixels:
         crop, recipe = self.load(shot), self.recipe
         pixels = crop.pixels
-        if crop.clothes is not None and random.random() < recipe.recolour:
+        if crop.garments is not None and random.random() < recipe.recolour:
             # Wherever clothes might leak past the mask, their colour stops telling people apart.
-            doubt = (crop.clothes.astype(np.float32) * random.uniform(3, 12)).clip(0, 1)
-            pixels = augment.recolour(random, resize(pixels, *doubt.shape), doubt)
+            upper, lower = crop.garments / np.float32(255)
+            clothes = upper + lower > random.uniform(PERHAPS_CLOTHES, 0.7)
+            garments = clothes & (upper > lower), clothes & (upper <= lower)
+            pixels = augment.dye(random, resize(pixels, *clothes.shape), garments)
         if random.random() < recipe.relight:
             pixels = augment.relight(random, pixels)
         if recipe.cdm and crop.labels is not None:
-            pixels = cdm(pixels, crop.labels, recipe.kept_classes)
+            pixels = cdm(pixels, crop.labels, recipe.kept_classes, recipe.blank)
         if len(pixels) > 1.5 * size[0]:  # warping alone would alias
             pixels = resize(pixels, *size)
         pixels = augment.flip_and_crop(random, pixels, *size)

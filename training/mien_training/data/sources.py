@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mien.embedding.bundle import MODEL, Bundle
-from mien.embedding.parsing import Parser
+from mien.embedding.parsing import Parser, Part
 from mien.embedding.session import Session
 from mien.errors import BadInput
 from mien.evaluation.gait_sets import GAIT_SETS, Recording
@@ -68,9 +67,10 @@ def parsed_crops(run: Run, recipe: ImageRecipe) -> Callable[[Shot], ParsedCrop]:
     parser = cache(lambda: parser_of(run))
 
     @cache
-    def parse(path: Path) -> tuple[Pixels, NDArray[np.float16]]:
+    def parse(path: Path) -> tuple[Pixels, Pixels]:
         parsing = parser()(read(path).pixels)
-        return parsing.lip_labels, parsing.clothes.astype(np.float16)
+        garments = parsing.chances[Part.UPPER_CLOTHES : Part.CARRIED]
+        return parsing.lip_labels(recipe.clothes_chance), (garments * 255).round().astype(np.uint8)
 
     def load(shot: Shot) -> ParsedCrop:
         crop = read(shot.path)

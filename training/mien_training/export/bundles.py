@@ -26,9 +26,8 @@ from mien_training.data import sources
 from mien_training.data.people import some
 from mien_training.export.convert import Feed, convert
 from mien_training.export.graphs import FinderGraph, GaitGraph, ParserGraph
-from mien_training.export.reference import TorchEmbedder, restore_network
+from mien_training.export.reference import TorchEmbedder, gait_graph, restore_network
 from mien_training.networks.finder import FinderNetwork
-from mien_training.networks.gait import SetNetwork, gait_network
 from mien_training.networks.parser import ParserNetwork
 from mien_training.parser.ccp import read_ccp
 from mien_training.parser.quality import parser_figures
@@ -89,6 +88,8 @@ def _export_image(run: Run, recipe: ImageRecipe, int8: bool) -> Bundle:
         input_size=recipe.size,
         dimensions=reference(split.validation[:1]).shape[1],
         kept_classes=recipe.kept_classes if recipe.cdm else None,
+        blank=recipe.blank,
+        clothes_chance=recipe.clothes_chance,
     )
     embed, read = _embedder(bundle), CropReader(run.data, run.masks)
     shots = some(split.validation, 3000)
@@ -105,7 +106,7 @@ def _export_image(run: Run, recipe: ImageRecipe, int8: bool) -> Bundle:
 
 
 def gait_bundle(
-    network: SetNetwork, recipe: GaitRecipe, walks: Sequence[Pixels], int8: bool
+    graph: GaitGraph, recipe: GaitRecipe, walks: Sequence[Pixels], int8: bool
 ) -> Bundle:
     """Still without a calibration. It carries its weights, for incremental updates to fine-tune."""
     feeds: list[Feed] = [
@@ -116,13 +117,18 @@ def gait_bundle(
         for number, length in enumerate(WALK_LENGTHS)
     ]
     with tempfile.TemporaryDirectory() as folder:
-        save_tensors(trainable := Path(folder) / TRAINABLE, network=network.state_dict())
+        save_tensors(
+            trainable := Path(folder) / TRAINABLE,
+            network=graph.network.state_dict(),
+            project=graph.project.state_dict(),
+        )
         files: dict[str, bytes] = {
-            MODEL: convert(GaitGraph(network), feeds, int8),
+            MODEL: convert(graph, feeds, int8),
             TRAINABLE: trainable.read_bytes(),
         }
-    dimensions = network.parts * network.channels
-    return _bundle(recipe, files, role="gait", input_size=(HEIGHT, WIDTH), dimensions=dimensions)
+    return _bundle(
+        recipe, files, role="gait", input_size=(HEIGHT, WIDTH), dimensions=graph.dimensions
+    )
 
 
 def _export_gait(run: Run, recipe: GaitRecipe, int8: bool) -> Bundle:
@@ -131,8 +137,9 @@ def _export_gait(run: Run, recipe: GaitRecipe, int8: bool) -> Bundle:
         list(read_walks(some(r, CALIBRATION_WALKS), intake))
         for r in (split.validation, split.train)
     )
-    restore_network(network := gait_network(recipe), run)
-    bundle = gait_bundle(network, recipe, [walk.silhouettes for _, walk in known], int8)
+    bundle = gait_bundle(
+        gait_graph(run, recipe), recipe, [walk.silhouettes for _, walk in known], int8
+    )
     embed = _embedder(bundle)
     vectors = np.stack([embed(walk) for _, walk in strangers + known])
     people = np.array([recording.person for recording, _ in strangers + known])

@@ -5,7 +5,7 @@ from pathlib import Path
 from mien.embedding.bundle import Bundle
 
 PURPOSE = {
-    "changed": "Embeds a person's picture with the clothes blacked out (`clothes=changed`).",
+    "changed": "Embeds a person's picture with the clothes blanked out (`clothes=changed`).",
     "same": "Embeds a person's picture, clothes included (`clothes=same`).",
     "gait": "Embeds a walk from its aligned silhouettes.",
     "finder": "Finds the people in a wide photo.",

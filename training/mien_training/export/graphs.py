@@ -5,7 +5,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mien.embedding.parsing import PARSER_SIZE
-from mien.embedding.projection import Projection
 from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.gait import SetNetwork
 from mien_training.networks.layers import upsample
@@ -13,9 +12,13 @@ from mien_training.networks.parser import ParserNetwork
 from mien_training.networks.reid import ReidNetwork
 
 
+def flat_unit(parts: Tensor) -> Tensor:
+    return F.normalize(parts.float().flatten(1))
+
+
 def joined(parts: Tensor) -> Tensor:
     """Every part weighs the same in the cosine."""
-    return F.normalize(F.normalize(parts.float(), dim=2).flatten(1))
+    return flat_unit(F.normalize(parts.float(), dim=2))
 
 
 class ImageGraph(nn.Module):
@@ -25,15 +28,11 @@ class ImageGraph(nn.Module):
         self,
         network: ReidNetwork,
         mirror_average: bool = False,
-        projection: Projection | None = None,
+        project: nn.Linear | None = None,
     ) -> None:
         super().__init__()
         self.network, self.mirror_average = network, mirror_average
-        self.project: nn.Module = nn.Identity()
-        if projection:
-            self.project = linear = nn.Linear(*projection.matrix.shape)
-            linear.weight.data = torch.tensor(projection.matrix.T)
-            linear.bias.data = torch.tensor(-projection.mean @ projection.matrix)
+        self.project = project or nn.Identity()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         views = torch.cat([pixels, pixels.flip(2)]) if self.mirror_average else pixels
@@ -45,12 +44,22 @@ class ImageGraph(nn.Module):
 
 
 class GaitGraph(nn.Module):
-    def __init__(self, network: SetNetwork) -> None:
+    def __init__(self, network: SetNetwork, project: nn.Linear | None = None) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.project = network, project or nn.Identity()
+        self.dimensions = project.out_features if project else network.parts * network.channels
+
+    @classmethod
+    def restored(cls, network: SetNetwork, weights: dict[str, Tensor]) -> "GaitGraph":
+        """From a bundle's trainable weights."""
+        matrix = weights.get("project.weight")
+        graph = cls(network, None if matrix is None else nn.Linear(*matrix.T.shape))
+        graph.load_state_dict(weights)
+        return graph
 
     def forward(self, frames: Tensor, windows: Tensor) -> tuple[Tensor]:
-        return (F.normalize(self.network.over_windows(frames, windows).flatten(1)),)
+        vectors = flat_unit(self.network.over_windows(frames, windows))
+        return (F.normalize(self.project(vectors)),)
 
 
 class ParserGraph(nn.Module):

@@ -17,6 +17,7 @@ from mien.settings import load_settings
 from mien.updates.training_plan import BUNDLE, MEMORY, PLAN, NewMemory, TrainingPlan, save_whole
 from mien_training.export.bundles import gait_bundle
 from mien_training.export.card import write_bundle
+from mien_training.export.graphs import GaitGraph
 from mien_training.incremental.learner import Learner
 from mien_training.incremental.memory import LabelledWalk, Memory, Window
 from mien_training.incremental.methods import ILGaCo
@@ -24,6 +25,7 @@ from mien_training.networks.gait import gait_network
 from mien_training.recipe import GaitRecipe
 
 RATE_SHARE = 0.15  # of the rate that trained the network from scratch
+SET_SIZE = 6  # at most, so that a job takes minutes on a CPU
 TRAINED_AT = 0.9
 
 
@@ -63,15 +65,12 @@ def run_job(folder: Path) -> None:
     trained_on = f"{base.manifest.trained_on} Then fine-tuned on a gallery."
     recipe = GaitRecipe(**base.manifest.recipe, trained_on=trained_on, terms=base.manifest.terms)
     torch.manual_seed(recipe.seed)
-    network = gait_network(recipe)
-    network.load_state_dict(
-        {k.removeprefix("network."): v for k, v in load(base.files[TRAINABLE]).items()}
-    )
-    gentle = recipe.model_copy(deep=True)
+    graph = GaitGraph.restored(gait_network(recipe), load(base.files[TRAINABLE]))
+    gentle = recipe.model_copy(update={"set_size": min(recipe.set_size, SET_SIZE)}, deep=True)
     gentle.optimiser.rate *= RATE_SHARE
     gentle.loss.cosine_scale = recipe.loss.cosine_scale or 16  # imprinted weights need cosines
 
-    method = ILGaCo(Learner(network, len(plan.people), gentle), settings.ilgaco_memory)
+    method = ILGaCo(Learner(graph.network, len(plan.people), gentle), settings.ilgaco_memory)
     old, new = (
         [w for w in walks if (w.covariate == plan.covariate) == wanted] for wanted in (False, True)
     )
@@ -86,7 +85,7 @@ def run_job(folder: Path) -> None:
     )
 
     examples = [walk.silhouettes for walk in walks[:: max(1, len(walks) // 16)]]
-    write_bundle(gait_bundle(network, recipe, examples, int8=True), folder / BUNDLE)
+    write_bundle(gait_bundle(graph, recipe, examples, int8=True), folder / BUNDLE)
     ranked = [
         (w.walk.sample, w.number, rank)
         for group in method.memory.values()

@@ -98,19 +98,19 @@ class GaitSet(SetNetwork):
 
 
 class SnippetSet(SetNetwork):
-    """Ours. Elements are three-frame snippets, which show motion; they shrink early. Nothing
-    after the set pooling mixes strips: seeing more of the body, they learn the training people."""
+    """Ours. Elements are three-frame snippets, which show motion. Strips are thin, and each sees
+    13 rows only: strips that see more of the body learn the training people by heart."""
 
     span, step = 3, 2
-    parts, channels = 16, 64
+    parts, channels = 32, 32
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.snippet = nn.Sequential(
             conv_bn_relu(self.span, width, 5, 2),  # 32x22
-            conv_bn_relu(width, 2 * width, 3, 2),  # 16x11
-            conv_bn_relu(2 * width, 2 * width),
-            conv_bn_relu(2 * width, 4 * width),
+            conv_bn_relu(width, width * 3 // 2, 3, (1, 2)),  # 32x11
+            conv_bn_relu(width * 3 // 2, width * 3 // 2),
+            conv_bn_relu(width * 3 // 2, 4 * width, (1, 3)),
         )
         self.widen = conv_bn_relu(4 * width, 8 * width, 1)
         self.matrices = StripMatrices(self.parts, 8 * width, self.channels)

@@ -5,10 +5,16 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+Extent = int | tuple[int, int]
 
-def conv_bn_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+
+def conv_bn_relu(
+    inputs: int, outputs: int, kernel: Extent = 3, stride: Extent = 1
+) -> nn.Sequential:
+    rows, columns = (kernel, kernel) if isinstance(kernel, int) else kernel
+    padding = (rows - 1) // 2, (columns - 1) // 2
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )

@@ -24,6 +24,9 @@ class ReidNetwork(nn.Module):
         self.stripes, self.parts = recipe.stripes, 1 + recipe.stripes
         self.neck = nn.BatchNorm1d(self.parts * self.channels)
         self.neck.bias.requires_grad_(False)
+        if recipe.freeze_front:
+            for front in (self.stem, self.stages[0]):
+                front.requires_grad_(False)
 
     def feature_map(self, pixels: Tensor) -> Tensor:
         x: Tensor = self.stem(pixels)

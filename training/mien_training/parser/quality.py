@@ -19,7 +19,7 @@ def parser_figures(parser: Parser, ccp: Path) -> dict[str, float]:
     random = np.random.default_rng(0)
     crops = [surveillance_crop(random, photo) for photo in read_ccp(ccp)[1] * 3]
     truth = np.stack([crop.parts for crop in crops])
-    labels = np.stack([parser(crop.pixels).lip_labels for crop in crops])
+    labels = np.stack([parser(crop.pixels).lip_labels() for crop in crops])
     figures = {}
     for name, parts in GROUPS.items():
         wanted, found = np.isin(truth, parts), np.isin(labels, LIP_CLASS_OF_PART[parts])
