@@ -15,7 +15,9 @@ from mien_training.train import train
 BUDGET = [
     "epochs=1",
     "size=[128,64]",
-    "early_share=0",
+    "freeze_front=false",
+    "blank=[0,0,0]",
+    "clothes_chance=0.5",
     "recolour=0",
     "stripes=0",
     "mirror_average=false",

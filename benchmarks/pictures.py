@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from benchmarks.common import cached_vectors, print_row
-from mien.embedding.bundle import SHIPPED
+from mien.embedding.bundle import SHIPPED, Bundle
 from mien.evaluation.image_sets import market1501
 from mien.evaluation.inputs import CropReader
 from mien.evaluation.measure import labelled
@@ -13,33 +13,31 @@ from mien.evaluation.models import bundle_model
 from mien.evaluation.open_set import open_set
 
 
-def measure(space, market, redressed):
-    model = bundle_model(SHIPPED / space, CropReader(market))
+def embedded(space, shots, root):
+    def compute():
+        return bundle_model(SHIPPED / space, CropReader(root)).embed_shots(shots)
 
-    def embedded(shots):
-        return labelled(shots, cached_vectors(space, shots, lambda: model.embed_shots(shots)))
+    return labelled(shots, cached_vectors(space, shots, compute))
 
-    gallery = embedded(market1501(market).protocols["same clothes"].gallery)
-    for name, root in (("same clothes", market), ("re-dressed (synthetic)", redressed)):
-        protocol = market1501(root).protocols["same clothes"]
-        queries = embedded(protocol.queries)
-        ranking = protocol.score(queries.vectors, gallery.vectors)
-        print_row(space, name, "rank-1, mAP", ranking.rank1, ranking.mean_ap)
-        for people, draws in ((1, 300), (10, 40), (100, 6), (375, 3)):
-            result = open_set(gallery, queries, people, model.calibration, 0.01, draws)
-            print_row(
-                space,
-                name,
-                people,
-                "strangers, enrolled accepted",
-                result.strangers_accepted,
-                result.enrolled_accepted,
-            )
+
+def scored(space, market, queries_from):
+    """The ranking, the gallery and the queries."""
+    plain, protocol = (market1501(r).protocols["same clothes"] for r in (market, queries_from))
+    gallery = embedded(space, plain.gallery, market)
+    queries = embedded(space, protocol.queries, queries_from)
+    return protocol.score(queries.vectors, gallery.vectors), gallery, queries
 
 
 def main(market: Path, redressed: Path, model: list[str] = ("same", "changed")):
     for space in model:
-        measure(space, market, redressed)
+        calibration = Bundle.load(SHIPPED / space).manifest.calibration
+        for name, root in (("same clothes", market), ("re-dressed (synthetic)", redressed)):
+            ranking, gallery, queries = scored(space, market, root)
+            print_row(space, name, "rank-1, mAP", ranking.rank1, ranking.mean_ap)
+            for people, draws in ((1, 300), (10, 40), (100, 6), (375, 3)):
+                result = open_set(gallery, queries, people, calibration, 0.01, draws)
+                accepted = result.strangers_accepted, result.enrolled_accepted
+                print_row(space, name, people, "strangers, enrolled accepted", *accepted)
 
 
 if __name__ == "__main__":

@@ -14,18 +14,23 @@ import httpx
 import numpy as np
 import typer
 
-from benchmarks import baselines
+from benchmarks import baselines, pictures, walks
 from benchmarks.common import fresh_server, print_row, seconds
 from mien.demo.drawing import portrait, street, walk_silhouettes, walk_video
 from mien.embedding.bundle import SHIPPED, Bundle
 from mien.embedding.crops import Crop
 from mien.embedding.embedder import Embedder
 from mien.embedding.silhouettes import silhouette
+from mien.evaluation.gait_sets import cross_view_rank1
 from mien.settings import usable_cores
 from tests.support.files import frame_files, npy, picture, video, wide_scene, write_tree, zipped
 from tests.support.server import KEY, mien
 
 PEOPLE, SHOTS, ROUNDS = 100, 10, 5
+PUBLISHED = {
+    "ResNet-50": "published: 94.4 on Market-1501",
+    "GaitSet": "published: 95.0 / 87.2 / 70.4 on CASIA-B",
+}
 
 
 def crop(person, shot=0):
@@ -62,12 +67,26 @@ def in_turns(contenders, turn=0.25):
     return {name: 1000 * statistics.median(values) for name, values in times.items()}
 
 
-def compare(peers, ours):
+def rank1_figures(market, redressed, casia):
+    """Of the shipped models, on the data sets that were given."""
+    figures = {}
+    if market:
+        ranking = pictures.scored("same", market, market)[0]
+        figures["crop, clothes=same"] = f"{ranking.rank1:.1f} on Market-1501"
+    if market and redressed:
+        ranking = pictures.scored("changed", market, redressed)[0]
+        figures["crop, clothes=changed"] = f"{ranking.rank1:.1f} re-dressed (synthetic)"
+    if casia:
+        means = (f"{row['mean']:.1f}" for row in cross_view_rank1(*walks.embedded(casia)).values())
+        figures["80 frames, aligned .npy"] = " / ".join(means) + " on CASIA-B"
+    return figures
+
+
+def compare(peers, ours, rank1):
     times = in_turns(peers | ours)
     for name, milliseconds in times.items():
         ratios = (f"{times[peer] / milliseconds:.1f}x {peer}" for peer in peers if name in ours)
-        print_row(name, f"{milliseconds:.1f} ms", *ratios)
-    return times
+        print_row(name, f"{milliseconds:.1f} ms", *ratios, rank1.get(name, ""))
 
 
 def throughput(server):
@@ -108,8 +127,15 @@ def throughput(server):
         )
 
 
-def main(peer: Path | None = None):
-    """--peer times another ONNX file beside the image baselines."""
+def main(
+    peer: Path | None = None,
+    market: Path | None = None,
+    redressed: Path | None = None,
+    casia: Path | None = None,
+    video_seconds: int = 30,
+):
+    """--peer times another ONNX file beside the image baselines. Each data set adds its rank-1."""
+    rank1 = PUBLISHED | rank1_figures(market, redressed, casia)
     print_row("mien --help", f"{min(seconds(partial(mien, '--help')) for _ in range(3)):.2f} s")
     with fresh_server() as server:
         server.kill()
@@ -131,6 +157,7 @@ def main(peer: Path | None = None):
                 "crop, through the Python client": partial(server.client.query, jpeg),
                 "12-megapixel JPEG": query(server, picture(phone, "JPEG", quality=90)),
             },
+            rank1,
         )
         for person in range(PEOPLE):
             server.client.enrol(str(person), npy(walk_silhouettes(person, 10)))
@@ -145,6 +172,7 @@ def main(peer: Path | None = None):
         compare(
             {"GaitSet": baselines.gaitset(80)},
             {f"80 frames, {n}": query(server, form) for n, form in forms.items()},
+            rank1,
         )
         scene = street(720, 1280)
         crossing = [
@@ -153,10 +181,14 @@ def main(peer: Path | None = None):
         ]
         clip = video(
             itertools.islice(
-                itertools.cycle([*crossing, *(frame for frame in reversed(crossing))]), 750
+                itertools.cycle([*crossing, *(frame for frame in reversed(crossing))]),
+                25 * video_seconds,
             )
         )
-        print_row("30 s of 720p video", f"{30 / seconds(query(server, clip)):.1f}x real time")
+        print_row(
+            f"{video_seconds} s of 720p video",
+            f"{video_seconds / seconds(query(server, clip)):.1f}x real time",
+        )
 
 
 if __name__ == "__main__":

@@ -35,17 +35,23 @@ def degraded(walk):
     return Walk(np.stack(frames))
 
 
-def main(casia: Path):
+def embedded(casia, poor=False):
+    """The test recordings and their vectors."""
+    test = [r for r in casia_b(casia).test if not poor or r.view in DEGRADED_VIEWS]
+    recordings, walks = zip(*read_walks(test, Intake(Limits())), strict=True)
     embed = Embedder(Bundle.load(SHIPPED / "gait"), 1)
-    read = list(read_walks(casia_b(casia).test, Intake(Limits())))
-    poor = [(recording, walk) for recording, walk in read if recording.view in DEGRADED_VIEWS]
-    for name, pairs, change in (
-        ("clean", read, lambda walk: walk),
-        ("degraded (synthetic)", poor, degraded),
-    ):
-        recordings, walks = zip(*pairs, strict=True)
-        work = in_parallel(lambda walk, change=change: embed(change(walk)), walks, name)
-        vectors = cached_vectors("gait", (name, recordings), lambda work=work: np.stack(list(work)))
+
+    def compute():
+        work = in_parallel(lambda walk: embed(degraded(walk) if poor else walk), walks, "Walks")
+        return np.stack(list(work))
+
+    return recordings, cached_vectors("gait", (poor, recordings), compute)
+
+
+def main(casia: Path):
+    calibration = Bundle.load(SHIPPED / "gait").manifest.calibration
+    for name, poor in (("clean", False), ("degraded (synthetic)", True)):
+        recordings, vectors = embedded(casia, poor)
         for condition, by_view in cross_view_rank1(recordings, vectors).items():
             print_row(name, condition, *by_view.values())
         people, sequences = (
@@ -56,7 +62,7 @@ def main(casia: Path):
             Labelled(vectors[side], people[side], sequences[side]) for side in (enrolled, ~enrolled)
         )
         for count, draws in ((1, 100), (10, 30), (25, 20)):
-            result = open_set(gallery, probes, count, embed.manifest.calibration, 0.01, draws)
+            result = open_set(gallery, probes, count, calibration, 0.01, draws)
             print_row(
                 name,
                 count,

@@ -14,6 +14,7 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.formparsers import MultiPartParser
 
 import mien
 from mien.api import admin_routes, gallery_routes, search_routes, update_routes
@@ -26,6 +27,9 @@ from mien.settings import Settings
 
 CONSOLE = Path(mien.__file__).parent / "console"
 SHUTDOWN_SECONDS = 10
+UPLOAD_IN_MEMORY = (
+    2**23
+)  # bytes; a larger file goes to disk, with a change of thread for each chunk
 
 
 def create_app(service: Service) -> FastAPI:
@@ -38,6 +42,7 @@ def create_app(service: Service) -> FastAPI:
         yield
         service.worker.stop()
 
+    MultiPartParser.spool_max_size = UPLOAD_IN_MEMORY
     app = FastAPI(
         title="Mien",
         summary=mien.__doc__,

@@ -85,8 +85,11 @@ class Intake:
                     "`mask` is for pictures, and `box` for pictures and videos. Leave it out."
                 )
             if kind == "array":
-                walk = gather(from_array(array_frames(file, self.limits)))
-            elif kind in ("zip", "tar"):
+                frames = array_frames(file, self.limits)
+                # Uncompressed frames take half as long to hash as to align, so do both at once.
+                digests = (self._pool.map if self._pool else map)(digest_of, [[file]])
+                return Reading(gather(from_array(frames)), next(digests))
+            if kind in ("zip", "tar"):
                 with open_archive(file, self.limits) as entries:
                     walk = from_entries(entries, self.limits, self._pool)
             else:

@@ -1,5 +1,6 @@
 """The FAISS index of one model version. It is derived: every start builds it from the database."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ class Hit(NamedTuple):
 
 
 class VectorIndex:
-    """Exact while small; then one bit per dimension picks candidates, which are scored exactly."""
+    """Exact while small; then short codes pick candidates, which are scored exactly."""
 
     def __init__(
         self, dimensions: int, exact_limit: int = 0, exact_vectors: ExactVectors | None = None
@@ -147,9 +148,10 @@ class VectorIndex:
 
     def _compress(self) -> None:
         vectors, dimensions = self._flat_vectors(), self._faiss.d
-        index = faiss.index_factory(
-            dimensions, f"RR{dimensions},RaBitQfs", faiss.METRIC_INNER_PRODUCT
-        )
+        # Four bits for every four dimensions, after a rotation that evens out their variance.
+        groups = math.ceil(dimensions / 4)
+        layout = f"RR{4 * groups},PQ{groups}x4fs"
+        index = faiss.index_factory(dimensions, layout, faiss.METRIC_INNER_PRODUCT)
         index.train(vectors[:: max(1, len(vectors) // TRAINING_VECTORS)])
         index.add(vectors)
         self._faiss = index
