@@ -110,6 +110,18 @@ def test_the_threshold_holds_the_rate_of_strangers(enrolled, shift):
     assert 0.0005 < accepted < 0.02
 
 
+def test_one_person_from_a_poor_camera_does_not_match_everyone():
+    numbers, vectors = population(3, 100, 4)
+    prior, shifted = (
+        fit_tail(impostor_scores(v, numbers)) for v in (vectors, population(3, 100, 4, 0.8)[1])
+    )
+    wary = prior.model_copy(update={"shift": shifted.mean - prior.mean})
+    people, gallery = population(4, 1, 4, 0.8)
+    best = (population(5, 5000, 1, 0.8)[1] @ gallery.T).max(1)
+    blind, guarded = (Threshold(filled(people, gallery), c, 0.01).current() for c in (prior, wary))
+    assert np.mean(best >= guarded) < 0.02 < np.mean(best >= blind)
+
+
 def test_the_threshold_follows_the_gallery():
     people, vectors = population(6, 200, 2)
     index = filled(people[:4], vectors[:4])

@@ -33,6 +33,7 @@ class Calibration(BaseModel):
 
     mean: float
     spread: float
+    shift: float = 0  # how far a poor camera may raise all of them
 
 
 class Manifest(BaseModel):

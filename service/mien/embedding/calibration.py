@@ -25,8 +25,8 @@ def fit_tail(impostor_scores: NDArray[Any]) -> Calibration:
     return Calibration(mean=float(mean), spread=float(spread))
 
 
-def score_exceeded_at(rate: float, tail: Calibration) -> float:
-    return math.tanh(tail.mean + tail.spread * deviate(rate))
+def score_exceeded_at(rate: float, tail: Calibration, shift: float = 0) -> float:
+    return math.tanh(tail.mean + shift + tail.spread * deviate(rate))
 
 
 def impostor_scores(vectors: NDArray[np.float32], people: NDArray[Any]) -> NDArray[np.float32]:

@@ -10,7 +10,7 @@ from mien.gallery.encoding import unpack_vectors
 from mien.gallery.slots import Entry
 from mien.gallery.tables import samples, vectors
 
-PAGE = 10_000
+PAGE = 1000  # larger pages fall out of the processor's cache, and wake the garbage collector
 _ROWS = (
     sa.select(
         samples.c.id, samples.c.person, samples.c.camera, samples.c.covariate, vectors.c.vector

@@ -24,7 +24,7 @@ class Threshold:
 
     @property
     def for_one_pair(self) -> float:
-        return score_exceeded_at(self._rate, self._prior)
+        return score_exceeded_at(self._rate, self._prior, self._prior.shift)
 
     def current(self, drift: float = REFIT_SHARE) -> float:
         """Refitted once this share of the gallery has changed."""
@@ -56,13 +56,15 @@ class Threshold:
         """Share the rate between a stranger's chances, and read the tail of pair scores there."""
         people, samples = max(self._index.people, 1), max(self._index.samples, 1)
         rate = self._rate / (people * max(samples / people, 1) ** CHANCES_EXPONENT)
-        prior = score_exceeded_at(rate, self._prior)
+        pairs = people * (people - 1) / 2
+        # It takes pairs of people to show a shift. Without them, assume one.
+        prior = score_exceeded_at(rate, self._prior, self._prior.shift / (1 + pairs))
         numbers, vectors = self._index.spread(PROBES)
         scores = impostor_scores(vectors, numbers)
         scores = scores[scores < DUPLICATE_SCORE]
         if not len(scores):
             return prior
-        tail, pairs = fit_tail(scores), people * (people - 1) / 2
+        tail = fit_tail(scores)
         # Few pairs show where scores lie, but understate how far they spread.
         trust = pairs / (pairs + PAIRS_TO_LOWER)
         spread = max(tail.spread, trust * tail.spread + (1 - trust) * self._prior.spread)

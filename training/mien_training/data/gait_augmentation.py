@@ -79,6 +79,9 @@ def ragged_edges(random: Generator, strip: Pixels) -> None:
     flat[:] = (noisy > 127) * np.uint8(255)
 
 
+FLAWS = (thicken_or_thin, holes, shadow, ragged_edges)
+
+
 def viewed(random: Generator, strip: Pixels, mirror: bool, moved: bool) -> Pixels:
     """Back to [frames, 64, 44], through a slightly different camera."""
     depth = _ROWS / (HEIGHT - 1)
@@ -94,3 +97,11 @@ def viewed(random: Generator, strip: Pixels, mirror: bool, moved: bool) -> Pixel
     map_y = np.tile(down, (strip.shape[1], 1)).astype(np.float32)
     stacked = cv2.remap(_flat(strip), map_x, map_y, cv2.INTER_LINEAR)
     return np.asarray(stacked, np.uint8).reshape(-1, HEIGHT, WIDTH)
+
+
+def through_poor_camera(seed: int, frames: Pixels) -> Pixels:
+    """Every flaw at once. One seed treats all walks alike, as one camera would."""
+    strip = to_strip(frames)
+    for number, flaw in enumerate(FLAWS):
+        flaw(np.random.default_rng([seed, number]), strip)
+    return np.ascontiguousarray(strip[:, :, MARGIN:-MARGIN].transpose(1, 0, 2))

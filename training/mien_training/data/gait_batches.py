@@ -11,8 +11,6 @@ from mien_training.data import gait_augmentation as augment
 from mien_training.data.people import PersonSampler
 from mien_training.recipe import GaitRecipe
 
-FLAWS = (augment.thicken_or_thin, augment.holes, augment.shadow, augment.ragged_edges)
-
 
 def draw_set(random: np.random.Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
     """Elements spread over one window of the walk, augmented: [elements, 64, 44, span]."""
@@ -26,7 +24,7 @@ def draw_set(random: np.random.Generator, walk: Pixels, span: int, recipe: GaitR
         augment.coat(random, strip)
     if random.random() < recipe.outfit / 3:
         augment.bag(random, strip)
-    for flaw in FLAWS:
+    for flaw in augment.FLAWS:
         if random.random() < recipe.degrade:
             flaw(random, strip)
     mirror, moved = random.random(2) < (recipe.mirror, 2 * recipe.degrade)

@@ -24,6 +24,7 @@ from mien.media.limits import Limits
 from mien_training.checkpoints import save_tensors
 from mien_training.data import sources
 from mien_training.data.people import some
+from mien_training.export.calibration import gait_calibration
 from mien_training.export.convert import Feed, convert
 from mien_training.export.graphs import FinderGraph, GaitGraph, ParserGraph
 from mien_training.export.reference import TorchEmbedder, gait_graph, restore_network
@@ -140,12 +141,7 @@ def _export_gait(run: Run, recipe: GaitRecipe, int8: bool) -> Bundle:
     bundle = gait_bundle(
         gait_graph(run, recipe), recipe, [walk.silhouettes for _, walk in known], int8
     )
-    embed = _embedder(bundle)
-    vectors = np.stack([embed(walk) for _, walk in strangers + known])
-    people = np.array([recording.person for recording, _ in strangers + known])
-    # Gait sets have too few people to spare many, so those held back also meet the trained ones.
-    scores = (vectors[: len(strangers)] @ vectors.T)[people[: len(strangers), None] != people]
-    bundle.manifest.calibration = fit_tail(scores)
+    bundle.manifest.calibration = gait_calibration(_embedder(bundle), strangers, known)
     return bundle
 
 
