@@ -2,15 +2,10 @@
 
 from pathlib import Path
 
-import torch
-
-from mien.embedding.embedder import Vectors, unit
-from mien.embedding.silhouettes import Walk
-from mien.embedding.windows import windows
 from mien.errors import BadInput
 from mien.evaluation.models import Model
-from mien_training.engine import device, place
-from mien_training.export.reference import TorchEmbedder, gait_graph
+from mien_training.engine import place
+from mien_training.export.reference import TorchEmbedder, gait_graph, walk_vector
 from mien_training.recipe import GaitRecipe, ImageRecipe
 from mien_training.run import Run
 
@@ -24,13 +19,4 @@ def torch_model(folder: Path, data: Path, masks: Path | None) -> Model:
     if not isinstance(run.recipe, GaitRecipe):
         raise BadInput(f"A {run.recipe.kind} embeds nobody, so it has no rank-1.")
     place(graph := gait_graph(run, run.recipe))
-
-    @torch.no_grad()
-    def embed_walk(walk: Walk) -> Vectors:
-        inputs = (
-            torch.tensor(x, device=device())
-            for x in (walk.silhouettes, windows(len(walk.silhouettes)))
-        )
-        return unit(graph(*inputs)[0].mean(0).cpu().numpy())
-
-    return Model(embed_walk=embed_walk)
+    return Model(embed_walk=lambda walk: walk_vector(graph, walk.silhouettes))

@@ -6,9 +6,11 @@ from mien.embedding.bundle import Calibration
 from mien.embedding.calibration import fit_tail, impostor_scores, score_exceeded_at
 from mien.gallery.index import VectorIndex
 
+AIM = 0.6  # of the allowed rate, since a tail fitted to few people tends to be too thin
 PROBES = 800  # the cost of a refit grows with this times the gallery, never with its square
 REFIT_SHARE = 0.1  # of the gallery changed
-PEOPLE_TO_MEASURE = 100
+LEAST_PROBES = 50
+PEOPLE_TO_MEASURE = 100  # fewer may hold no lookalikes, so a measurement only raises the threshold
 # A person's samples resemble each other, so k of them give a stranger about k**0.7 chances.
 CHANCES_EXPONENT = 0.7
 # Pairs of people at which lower scores in the gallery weigh as much as the bundle's.
@@ -18,7 +20,7 @@ DUPLICATE_SCORE = 0.98  # one picture under two names says nothing about strange
 
 class Threshold:
     def __init__(self, index: VectorIndex, prior: Calibration, stranger_rate: float) -> None:
-        self._index, self._prior, self._rate = index, prior, stranger_rate
+        self._index, self._prior, self._rate = index, prior, AIM * stranger_rate
         self._lock = threading.Lock()
         self._fitted_at, self._value = -1, 1.0
 
@@ -31,8 +33,7 @@ class Threshold:
         if self._drifted(drift):
             with self._lock:
                 if self._drifted(drift):
-                    changes, many = self._index.changes, self._index.people >= PEOPLE_TO_MEASURE
-                    self._value = self._measured() if many else self._modelled()
+                    changes, self._value = self._index.changes, self._fitted()
                     self._fitted_at = changes
         return self._value
 
@@ -42,14 +43,20 @@ class Threshold:
             or self._index.changes - self._fitted_at > share * self._index.samples
         )
 
-    def _measured(self) -> float:
+    def _fitted(self) -> float:
+        measured = self._measured() if self._index.people > 1 else None
+        if measured is not None and self._index.people >= PEOPLE_TO_MEASURE:
+            return measured
+        return max(self._modelled(), measured or -1)
+
+    def _measured(self) -> float | None:
         """Enrolled samples play the stranger: how well does each match the best other person?"""
         scores = self._index.best_of_others(
             *self._index.spread(PROBES if self._index.exact else PROBES // 2)
         )
         scores = scores[scores < DUPLICATE_SCORE]
-        if len(scores) < PEOPLE_TO_MEASURE / 2:
-            return self._modelled()
+        if len(scores) < LEAST_PROBES:
+            return None
         return score_exceeded_at(self._rate, fit_tail(scores))
 
     def _modelled(self) -> float:

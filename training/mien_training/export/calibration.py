@@ -34,5 +34,5 @@ def gait_calibration(embed: Embedder, strangers: Walks, known: Walks) -> Calibra
         return lambda walk: Walk(through_poor_camera(seed, walk.silhouettes))
 
     clean = tail(None, lambda walk: walk)
-    worst = max(height(tail(POOR_WALKS, poor(seed))) for seed in range(POOR_CAMERAS))
+    worst = max(height(tail(POOR_WALKS, poor(seed))) for seed in range(1, 1 + POOR_CAMERAS))
     return clean.model_copy(update={"shift": max(0, worst - height(clean))})

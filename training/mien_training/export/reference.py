@@ -6,29 +6,29 @@ import numpy as np
 import torch
 from torch import nn
 
-from mien.embedding.embedder import Vectors
+from mien.embedding.embedder import Vectors, unit
 from mien.embedding.fusion import cdm, resize
 from mien.embedding.intake import Intake
 from mien.embedding.projection import WithinPersonScatter, principal_axes
-from mien.embedding.windows import WINDOW
+from mien.embedding.windows import windows
 from mien.evaluation.image_sets import Shot
 from mien.evaluation.inputs import read_walks
 from mien.media.images import Pixels
 from mien.media.limits import Limits
 from mien_training.checkpoints import load_section
 from mien_training.data import sources
-from mien_training.data.gait_batches import draw_set
+from mien_training.data.gait_augmentation import through_poor_camera
 from mien_training.data.people import some
 from mien_training.engine import device, low_precision, place
-from mien_training.export.graphs import GaitGraph, ImageGraph, flat_unit
+from mien_training.export.graphs import GaitGraph, ImageGraph
 from mien_training.networks.gait import gait_network
 from mien_training.networks.reid import ReidNetwork
 from mien_training.recipe import GaitRecipe, ImageRecipe
 from mien_training.run import Run
 
 PROJECTION_SAMPLES = 3000
-# Flaws slow training down, so it sees few. The projection learns to play them down at no cost.
-PROJECTION_FLAWS = 0.15
+# Flaws slow training down, so it sees few. The projection learns to play them down more cheaply.
+FLAWED_EVERY = 12
 
 
 def restore_network(network: nn.Module, run: Run) -> None:
@@ -46,23 +46,26 @@ def _whitening(vectors: Vectors, people: Sequence[str], shrinkage: float) -> nn.
 
 
 @torch.no_grad()
+def walk_vector(graph: GaitGraph, frames: Pixels) -> Vectors:
+    inputs = (torch.tensor(x, device=device()) for x in (frames, windows(len(frames))))
+    return unit(graph(*inputs)[0].mean(0).cpu().numpy())
+
+
 def gait_graph(run: Run, recipe: GaitRecipe) -> GaitGraph:
     restore_network(network := gait_network(recipe), run)
+    place(plain := GaitGraph(network))
     if recipe.projection_shrinkage is None:
-        return GaitGraph(network)
-    place(network)
+        return plain
     recordings = some(sources.recordings(run, recipe.validation_people).train, PROJECTION_SAMPLES)
-    varied = recipe.model_copy(
-        update={"set_size": WINDOW // network.step, "degrade": PROJECTION_FLAWS}
-    )
-    random, vectors, people = np.random.default_rng(0), [], []
-    for recording, walk in read_walks(recordings, Intake(Limits())):
-        sets = [draw_set(random, walk.silhouettes, network.span, varied) for _ in range(2)]
+    vectors, people = [], []
+    for number, (recording, walk) in enumerate(read_walks(recordings, Intake(Limits()))):
+        frames = walk.silhouettes
+        if number % FLAWED_EVERY == 0:
+            frames = through_poor_camera(number, frames)
         with low_precision():
-            features = network(torch.from_numpy(np.stack(sets)).to(device()))
-        vectors.append(flat_unit(features).cpu().numpy())
-        people += [recording.person] * len(sets)
-    return GaitGraph(network, _whitening(np.vstack(vectors), people, recipe.projection_shrinkage))
+            vectors.append(walk_vector(plain, frames))
+        people.append(recording.person)
+    return GaitGraph(network, _whitening(np.stack(vectors), people, recipe.projection_shrinkage))
 
 
 class TorchEmbedder:
