@@ -1,6 +1,7 @@
 import io
 import struct
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from PIL import Image
 from mien.client import Refused
 from mien.demo.drawing import portrait, portrait_with_labels, street
 from mien.embedding.bundle import SHIPPED, Bundle
-from mien.embedding.crops import Box
+from mien.embedding.crops import Box, Crop
 from mien.embedding.embedder import Embedder
 from mien.embedding.fusion import PAPER_KEPT_CLASSES, resize, resize_labels
 from mien.embedding.pictures import read_crop
@@ -144,6 +145,14 @@ def test_with_a_mask_repainting_the_clothes_changes_nothing(changed_model, heigh
         for p in (pixels, repainted)
     )
     assert np.array_equal(first, second)
+
+
+def test_overlapping_runs_give_what_a_lone_run_gives():
+    embed = Embedder(Bundle.load(SHIPPED / "changed"), threads=2)
+    crops = [Crop(portrait_with_labels(person)[0]) for person in range(4)]
+    alone = [embed(crop) for crop in crops]
+    with ThreadPoolExecutor(4) as pool:
+        assert np.allclose(list(pool.map(embed, crops * 8)), alone * 8, atol=1e-4)
 
 
 def test_a_mask_reaches_both_enrolment_and_query(client):

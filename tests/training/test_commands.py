@@ -72,6 +72,16 @@ def test_an_image_model_goes_from_schp_masks_to_a_running_service(pictures, tmp_
     assert (answer.model_version, answer.matches[0].score > 0.999) == (version, True)
 
 
+def test_a_whitened_gait_export_ranks_as_its_run_does(tmp_path):
+    files = {f"p{p}/{n}.npy": plain_walk(p, n) for p in range(6) for n in range(4)}
+    data, run, bundle = write_tree(tmp_path / "walks", files), tmp_path / "run", tmp_path / "bundle"
+    mien("train", "gait", data, "--out", run, *overriding(*SMALL, "width=4"))
+    mien("export", run, "--out", bundle, "--float32")
+    exported, in_torch = (ranking(data, "--model", model)["mean_ap"] for model in (bundle, run))
+    assert exported == pytest.approx(in_torch, abs=0.5)
+    assert Bundle.load(bundle).manifest.dimensions == 512
+
+
 def test_gaitset_trains_on_two_processes_and_exports(tmp_path):
     data = write_tree(
         tmp_path / "walks",
