@@ -89,42 +89,41 @@ def compare(peers, ours, rank1):
         print_row(name, f"{milliseconds:.1f} ms", *ratios, rank1.get(name, ""))
 
 
-def throughput(server):
-    def alone(*spaces):
-        models, sample = (
-            [Embedder(Bundle.load(SHIPPED / space), 1) for space in spaces],
-            Crop(crop(0)),
-        )
-        with ThreadPoolExecutor(usable_cores()) as pool:
-            return 600 / seconds(
-                lambda: list(pool.map(lambda _: [model(sample) for model in models], range(600)))
-            )
+def on_threads(works, each):
+    """Calls a second, with every work on a thread of its own."""
+    with ThreadPoolExecutor(len(works)) as pool:
+        elapsed = seconds(lambda: list(pool.map(lambda work: [work() for _ in range(each)], works)))
+    return len(works) * each / elapsed
 
+
+def networks_alone(*spaces):
+    models, sample = [Embedder(Bundle.load(SHIPPED / s), 1) for s in spaces], Crop(crop(0))
+    return partial(on_threads, [lambda: [m(sample) for m in models]] * usable_cores(), 150)
+
+
+def print_share(name, rate, bare):
+    print_row(
+        name, f"{rate:.0f} a second", f"{rate / bare:.0%} of our networks alone, on every core"
+    )
+
+
+def throughput(server):
     files = {
         f"{p}/{s}.jpg": picture(crop(p, s), "JPEG", quality=90)
         for p in range(PEOPLE)
         for s in range(SHOTS)
     }
     with tempfile.TemporaryDirectory() as folder:
-        enrolled = len(files) / seconds(
-            partial(server.run, "enroll", write_tree(Path(folder), files))
-        )
-        print_row(
-            "mien query, a crop",
-            f"{seconds(partial(server.run, 'query', Path(folder) / '1/1.jpg')):.2f} s",
-        )
-    clients = [query(server, files[f"{n}/0.jpg"]) for n in range(16)]
-    with ThreadPoolExecutor(16) as pool:
-        queried = 1600 / seconds(
-            lambda: list(pool.map(lambda send: [send() for _ in range(100)], clients))
-        )
-    for name, rate, bare in (
-        ("mien enroll", enrolled, alone("changed", "same")),
-        ("16 clients", queried, alone("changed")),
-    ):
-        print_row(
-            name, f"{rate:.0f} a second", f"{rate / bare:.0%} of our networks alone, on every core"
-        )
+        elapsed = seconds(partial(server.run, "enroll", write_tree(Path(folder), files)))
+        print_share("mien enroll", len(files) / elapsed, networks_alone("changed", "same")())
+        elapsed = seconds(partial(server.run, "query", Path(folder) / "1/1.jpg"))
+        print_row("mien query, a crop", f"{elapsed:.2f} s")
+    clients, alone = (
+        [query(server, files[f"{n}/0.jpg"]) for n in range(16)],
+        networks_alone("changed"),
+    )
+    turns = [(on_threads(clients, 20), alone()) for _ in range(ROUNDS)]
+    print_share("16 clients", *np.median(turns, 0))
 
 
 def main(

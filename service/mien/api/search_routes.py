@@ -24,7 +24,7 @@ class Review(BaseModel):
     confirmed: bool
 
 
-@router.post("/query")
+@router.post("/query", response_model=Answer)
 def query(
     call: Call,
     file: fields.Media,
@@ -34,14 +34,15 @@ def query(
     mask: fields.Mask = None,
     camera: fields.Camera = None,
     covariate: fields.Covariate = None,
-) -> Answer:
+) -> Response:
     """Rank the enrolled people for a picture or a walk. The file is not kept."""
     question = Question(
         top_k, clothes, optional_name(camera, "camera"), optional_name(covariate, "covariate")
     )
-    return call.service.searcher.identify(
-        call.key_name, fields.read_upload(call, file, box, mask), question
-    )
+    reading = fields.read_upload(call, file, box, mask)
+    answer = call.service.searcher.identify(call.key_name, reading, question)
+    # FastAPI would go back to a thread only to validate the answer again.
+    return Response(answer.model_dump_json(), media_type="application/json")
 
 
 @router.post("/verify")

@@ -35,5 +35,5 @@ def disentangled_map(labels: Pixels, kept_classes: Sequence[int]) -> Pixels:
 def cdm(pixels: Pixels, labels: Pixels, kept_classes: Sequence[int], blank: Colour) -> Pixels:
     """Fuse at the labels' size, before any other resize could bleed clothes into kept pixels."""
     pixels = resize(pixels, labels.shape[0], labels.shape[1])
-    blanked = np.tile(np.array(blank, np.uint8), (*labels.shape, 1))
+    blanked = np.asarray(cv2.merge([np.full_like(labels, level) for level in blank]))
     return np.asarray(cv2.copyTo(pixels, disentangled_map(labels, kept_classes), blanked))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,11 +36,11 @@ class Parsing:
     chances: NDArray[np.float32]  # [parts, 128, 64]
     made_by: str  # the parser's hash
 
-    @property
+    @cached_property
     def clothes(self) -> NDArray[np.float32]:
         return np.asarray(self.chances[Part.UPPER_CLOTHES] + self.chances[Part.LOWER_CLOTHES])
 
-    @property
+    @cached_property
     def body_height(self) -> float:
         """The share of the rows that a clothed body covers."""
         clothed = np.mean(self.clothes > PERHAPS_CLOTHES) >= LEAST_CLOTHES
