@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakValueDictionary
 
-import numpy as np
 import sqlalchemy as sa
 
 from mien.embedding.bundle import SPACES, Space
@@ -56,8 +55,8 @@ class Served:
         self._stored = stored = StoredVectors(database, version.fingerprint, dimensions)
 
         def exact_vectors(samples: Sequence[int]) -> tuple[Numbers, Vectors]:
-            entries, vectors = stored.of(samples)
-            return np.array([entry.sample for entry in entries], np.int64), version.project(vectors)
+            numbers, vectors = stored.bare(samples)
+            return numbers, version.project(vectors)
 
         projected = version.projection.matrix.shape[1] if version.projection else dimensions
         self.index = VectorIndex(projected, settings.exact_search_limit, exact_vectors)

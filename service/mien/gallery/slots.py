@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-_ROW = np.dtype([("sample", "i8"), ("person", "i8"), ("camera", "i4"), ("covariate", "i4")])
 
 
 class Entry(NamedTuple):
@@ -24,18 +23,20 @@ class Slots:
     dropping one moves all that follow it."""
 
     def __init__(self) -> None:
-        self._rows, self._alive, self._used = np.zeros(0, _ROW), np.zeros(0, bool), 0
+        # One unbroken run of memory for each of Entry's fields: NumPy would copy a strided one.
+        self._fields = np.zeros((len(Entry._fields), 0), np.int64)
+        self._alive, self._used = np.zeros(0, bool), 0
         self._codes: dict[str | None, int] = {}
         self.samples_of = Counter[int]()
         self.living = 0
 
     @property
     def samples(self) -> Numbers:
-        return self._rows["sample"][: self._used]
+        return self._field("sample")
 
     @property
     def people(self) -> Numbers:
-        return self._rows["person"][: self._used]
+        return self._field("person")
 
     @property
     def alive(self) -> Flags:
@@ -53,16 +54,15 @@ class Slots:
         allowed = self.alive
         for column, wanted in tags.items():
             if wanted is not None:
-                codes = self._rows[column][: self._used]
-                allowed = allowed & (codes == self._codes.get(wanted, -1))
+                allowed = allowed & (self._field(column) == self._codes.get(wanted, -1))
         return allowed
 
     def append(self, entries: Sequence[Entry]) -> None:
         start, end = self._used, self._used + len(entries)
-        if end > len(self._rows):
-            room = end * 3 // 2 - len(self._rows)
-            self._rows = np.concatenate([self._rows, np.zeros(room, _ROW)])
-            self._alive = np.concatenate([self._alive, np.zeros(room, bool)])
+        if end > len(self._alive):
+            room = end * 3 // 2 - len(self._alive)
+            self._fields = np.pad(self._fields, ((0, 0), (0, room)))
+            self._alive = np.pad(self._alive, (0, room))
         self._used = end
         self._fill(slice(start, end), entries)
 
@@ -79,14 +79,17 @@ class Slots:
                 del self.samples_of[person]
 
     def drop_removed(self) -> None:
-        self._rows = self._rows[: self._used][self.alive]
+        self._fields = self._fields.compress(self.alive, 1)
         self._alive, self._used = np.ones(self.living, bool), self.living
+
+    def _field(self, name: str) -> Numbers:
+        return self._fields[Entry._fields.index(name), : self._used]
 
     def _fill(self, slots: slice, entries: Sequence[Entry]) -> None:
         codes = self._codes
         for tag in {tag for entry in entries for tag in entry[2:]}:
             codes.setdefault(tag, len(codes))
-        self._rows[slots] = [
+        self._fields.T[slots] = [
             (s, p, codes[camera], codes[covariate]) for s, p, camera, covariate in entries
         ]
         self._alive[slots] = True

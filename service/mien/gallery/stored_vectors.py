@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import sqlalchemy as sa
 
 from mien.embedding.embedder import Vectors
 from mien.gallery.database import Database, Row, in_chunks
 from mien.gallery.encoding import unpack_vectors
-from mien.gallery.slots import Entry
+from mien.gallery.slots import Entry, Numbers
 from mien.gallery.tables import samples, vectors
 
 PAGE = 1000  # larger pages fall out of the processor's cache, and wake the garbage collector
@@ -20,6 +21,10 @@ _ROWS = (
     .order_by(vectors.c.sample)
 )
 _CHOSEN = _ROWS.where(vectors.c.sample.in_(sa.bindparam("chosen", expanding=True)))
+_BARE = sa.select(vectors.c.sample, vectors.c.vector).where(
+    vectors.c.fingerprint == sa.bindparam("fingerprint"),
+    vectors.c.sample.in_(sa.bindparam("chosen", expanding=True)),
+)
 _NEXT_PAGE = _ROWS.where(
     vectors.c.sample.between(sa.bindparam("first"), sa.bindparam("last"))
 ).limit(PAGE)
@@ -31,9 +36,13 @@ class StoredVectors:
 
     def of(self, sample_ids: Sequence[int]) -> tuple[list[Entry], Vectors]:
         """Those that still exist, in rising order."""
-        chunks = in_chunks(sorted(sample_ids))
-        rows = (self.database.rows(_CHOSEN, fingerprint=self.fingerprint, chosen=c) for c in chunks)
-        return self._unpack([row for chunk in rows for row in chunk])
+        return self._unpack(self._chosen(_CHOSEN, sample_ids))
+
+    def bare(self, sample_ids: Sequence[int]) -> tuple[Numbers, Vectors]:
+        """Without their owners and tags, which a search has already."""
+        rows = self._chosen(_BARE, sample_ids)
+        numbers = np.array([row[0] for row in rows], np.int64)
+        return numbers, unpack_vectors([row[1] for row in rows], self.dimensions)
 
     def pages(self, last_sample: int) -> Iterator[tuple[list[Entry], Vectors]]:
         first = 0
@@ -42,6 +51,11 @@ class StoredVectors:
         ):
             yield self._unpack(rows)
             first = rows[-1].id + 1
+
+    def _chosen(self, query: sa.Executable, sample_ids: Sequence[int]) -> list[Row]:
+        chunks = in_chunks(sorted(sample_ids))
+        rows = (self.database.rows(query, fingerprint=self.fingerprint, chosen=c) for c in chunks)
+        return [row for chunk in rows for row in chunk]
 
     def _unpack(self, rows: Sequence[Row]) -> tuple[list[Entry], Vectors]:
         return [Entry(*row[:4]) for row in rows], unpack_vectors(
