@@ -40,13 +40,17 @@ def principal_axes(vectors: Vectors, count: int = MAX_DIMENSIONS) -> Vectors:
     return np.ascontiguousarray(axes[:, :count])
 
 
-class WithinPersonScatter:
-    """How one person's vectors vary. Whitening it plays those directions down."""
+def within_person(vectors: Vectors, people: NDArray[Any]) -> Vectors:
+    residuals = vectors.copy()
+    for person in np.unique(people):
+        residuals[people == person] -= vectors[people == person].mean(0)
+    return residuals
 
-    def __init__(self, vectors: Vectors, people: NDArray[Any]) -> None:
-        residuals = vectors.copy()
-        for person in np.unique(people):
-            residuals[people == person] -= vectors[people == person].mean(0)
+
+class Scatter:
+    """How vectors vary without changing person. Whitening it plays those directions down."""
+
+    def __init__(self, residuals: Vectors) -> None:
         variances, self.axes = np.linalg.eigh(residuals.T @ residuals)
         self.variances = variances.clip(0) / max(variances.mean(), 1e-12)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import product
 
 import numpy as np
@@ -11,10 +12,11 @@ from mien.embedding.projection import (
     MAX_DIMENSIONS,
     WIDE,
     Projection,
-    WithinPersonScatter,
+    Scatter,
     principal_axes,
+    within_person,
 )
-from mien.gallery.slots import Entry, Flags
+from mien.gallery.slots import Entry, Flags, Numbers
 from mien.gallery.versions import Version
 from mien.updates.candidate import Candidate
 from mien.updates.validation import Outcome, Trial
@@ -22,11 +24,28 @@ from mien.updates.validation import Outcome, Trial
 SHRINKAGES = (0.03, 0.1, 0.3, 0.6, 0.9)
 
 
+class Variation(Enum):
+    """What the projection learns to play down."""
+
+    WITHIN_TAUGHT = auto()
+    # People who lack the covariate say nothing about it, but they steady a fit on few samples.
+    WITHIN_EVERYONE = auto()
+    # From a new sample to its owner's nearest old one, which leaves out what the gallery covers.
+    NEW_TO_OLD = auto()
+
+
 @dataclass(frozen=True)
 class Setting:
-    # People who lack the covariate say nothing about it, but they steady a fit on few samples.
-    everyone: bool
+    variation: Variation
     shrinkage: float
+
+
+def _new_to_old(vectors: Vectors, people: Numbers, new: Flags) -> Vectors:
+    steps = []
+    for person in np.intersect1d(people[new], people[~new]):
+        fresh, old = (vectors[(people == person) & side] for side in (new, ~new))
+        steps.append(fresh - old[(fresh @ old.T).argmax(1)])
+    return np.concatenate(steps)
 
 
 def metric_candidate(
@@ -44,19 +63,22 @@ def metric_candidate(
     reduced = (vectors - mean) @ axes
     taught = np.isin(trial.people, trial.people[trial.new])
 
-    def scatter(everyone: bool, usable: Flags) -> WithinPersonScatter:
-        chosen = usable if everyone else usable & taught
-        return WithinPersonScatter(reduced[chosen], trial.people[chosen])
+    def scatter(variation: Variation, usable: Flags) -> Scatter:
+        chosen = usable if variation is Variation.WITHIN_EVERYONE else usable & taught
+        if variation is Variation.NEW_TO_OLD:
+            return Scatter(_new_to_old(reduced[chosen], trial.people[chosen], trial.new[chosen]))
+        return Scatter(within_person(reduced[chosen], trial.people[chosen]))
 
     outcomes: dict[Setting, list[Outcome]] = {}
-    fits = list(product([False] if taught.all() else [False, True], trial.folds))
-    for number, (everyone, held_back) in enumerate(fits):
+    variations = [v for v in Variation if v is not Variation.WITHIN_EVERYONE or not taught.all()]
+    fits = list(product(variations, trial.folds))
+    for number, (variation, held_back) in enumerate(fits):
         progress(number / len(fits))
-        fitted = scatter(everyone, ~held_back)
+        fitted = scatter(variation, ~held_back)
         turned = reduced @ fitted.axes
         for shrinkage in SHRINKAGES:
             outcome = trial.run(unit(turned * fitted.scales(shrinkage)), held_back)
-            outcomes.setdefault(Setting(everyone, shrinkage), []).append(outcome)
+            outcomes.setdefault(Setting(variation, shrinkage), []).append(outcome)
 
     current = base.project(vectors)
     before = Outcome.joined([trial.run(current, held_back) for held_back in trial.folds])
@@ -70,7 +92,7 @@ def metric_candidate(
         return trial.objection(results[setting]) is None, float(np.mean(1 / ranks))
 
     best = max(after, key=merit)
-    matrix = axes @ scatter(best.everyone, np.ones_like(taught)).whitening(best.shrinkage)
+    matrix = axes @ scatter(best.variation, np.ones_like(taught)).whitening(best.shrinkage)
     version = Version(
         base.space, base.fingerprint, "metric", after[best].calibration, Projection(mean, matrix)
     )

@@ -9,7 +9,7 @@ from torch import nn
 from mien.embedding.embedder import Vectors, unit
 from mien.embedding.fusion import cdm, resize
 from mien.embedding.intake import Intake
-from mien.embedding.projection import WithinPersonScatter, principal_axes
+from mien.embedding.projection import Scatter, principal_axes, within_person
 from mien.embedding.windows import windows
 from mien.evaluation.image_sets import Shot
 from mien.evaluation.inputs import read_walks
@@ -38,7 +38,7 @@ def restore_network(network: nn.Module, run: Run) -> None:
 
 def _whitening(vectors: Vectors, people: Sequence[str], shrinkage: float) -> nn.Linear:
     axes = principal_axes(vectors)
-    matrix = axes @ WithinPersonScatter(vectors @ axes, np.array(people)).whitening(shrinkage)
+    matrix = axes @ Scatter(within_person(vectors @ axes, np.array(people))).whitening(shrinkage)
     linear = nn.Linear(*matrix.shape)
     linear.weight.data = torch.tensor(matrix.T)
     linear.bias.data = torch.tensor(-vectors.mean(0) @ matrix)
