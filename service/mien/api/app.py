@@ -27,9 +27,8 @@ from mien.settings import Settings
 
 CONSOLE = Path(mien.__file__).parent / "console"
 SHUTDOWN_SECONDS = 10
-UPLOAD_IN_MEMORY = (
-    2**23
-)  # bytes; a larger file goes to disk, with a change of thread for each chunk
+# Bytes. A larger file goes to disk, with a change of thread for each chunk.
+UPLOAD_IN_MEMORY = 2**23
 
 
 def create_app(service: Service) -> FastAPI:
