@@ -9,12 +9,9 @@ import numpy as np
 import psutil
 import typer
 
-from benchmarks.common import cached_vectors, fresh_server, print_row, seconds
-from mien.embedding.bundle import SHIPPED
+from benchmarks import pictures
+from benchmarks.common import fresh_server, print_row, seconds
 from mien.embedding.embedder import unit
-from mien.evaluation.image_sets import market1501
-from mien.evaluation.inputs import CropReader
-from mien.evaluation.models import bundle_model
 from mien.gallery import tables
 from mien.gallery.database import Database
 from mien.gallery.encoding import pack_vector, unpack_vectors
@@ -77,10 +74,10 @@ def against_flat(database, settings, flat, owners, queries):
 
 def over_http(server):
     ready, client = seconds(server.start), server.client
-    pictures = [photo(n) for n in range(20)]
+    photos = [photo(n) for n in range(20)]
     times = [
-        median_ms(lambda n: client.query(pictures[n], clothes="same")),
-        median_ms(lambda n: client.enrol(f"new{n}", pictures[n])),
+        median_ms(lambda n: client.query(photos[n], clothes="same")),
+        median_ms(lambda n: client.enrol(f"new{n}", photos[n])),
         median_ms(lambda n: client.delete_person(f"new{n}")),
         median_ms(lambda n: server.http.get("/gallery", params={"after": "p1"})),
     ]
@@ -90,14 +87,8 @@ def over_http(server):
 
 
 def main(market: Path, size: list[int] = (1000, 10_000, 100_000, 1_000_000)):
-    protocol, model = (
-        market1501(market).protocols["same clothes"],
-        bundle_model(SHIPPED / "same", CropReader(market)),
-    )
-    real, queries = (
-        cached_vectors("same", s, lambda s=s: model.embed_shots(s))
-        for s in (protocol.gallery, protocol.queries)
-    )
+    _, *sides = pictures.scored("same", market, market)
+    real, queries = (side.vectors for side in sides)
     batches, flat, owners = vector_batches(real), faiss.IndexFlatIP(real.shape[1]), []
     print_row(
         "samples",

@@ -72,9 +72,8 @@ def _train_gait(run: Run, recipe: GaitRecipe) -> None:
 def _fit(
     run: Run, recipe: IdentityRecipe, objective: losses.TwoStageObjective, draw: Draw, samples: int
 ) -> None:
-    if (
-        recipe.start_from
-    ):  # what is new here, such as GCA or other people's classifier, starts fresh
+    if recipe.start_from:
+        # What is new here, such as GCA or other people's classifier, starts fresh.
         earlier = load_section(Run.load(recipe.start_from).checkpoint, "model")
         shapes = {name: weight.shape for name, weight in objective.state_dict().items()}
         fitting = {name: w for name, w in earlier.items() if shapes.get(name) == w.shape}
