@@ -4,7 +4,8 @@ import hashlib
 import os
 import threading
 import time
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Session:
 
     @cached_property
     def _narrow(self) -> onnxruntime.InferenceSession:
-        return self._wide if self._threads == 1 else _open(self._model, 1)
+        return _open(self._model, 1)
 
     def run(self, **inputs: NDArray[Any]) -> NDArray[np.float32]:
         return self.outputs(**inputs)[0]
@@ -36,11 +37,18 @@ class Session:
         try:
             if not first:
                 self._crowded_until = now + CROWDED_SECONDS
-            session = self._narrow if now < self._crowded_until else self._wide
-            return list(session.run(None, inputs))
+            if self._threads == 1 or now >= self._crowded_until:
+                return list(self._wide.run(None, inputs))
+            return list(_runners(self._threads).submit(self._narrow.run, None, inputs).result())
         finally:
             if first:
                 self._running.release()
+
+
+@cache
+def _runners(threads: int) -> ThreadPoolExecutor:
+    """One queue for all models. With more runs than cores, the cores stood idle between them."""
+    return ThreadPoolExecutor(threads)
 
 
 def _open(model: bytes, threads: int) -> onnxruntime.InferenceSession:

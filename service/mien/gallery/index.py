@@ -1,6 +1,5 @@
 """The FAISS index of one model version. It is derived: every start builds it from the database."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,10 +8,10 @@ import numpy as np
 from fasteners import ReaderWriterLock
 
 from mien.embedding.embedder import Vectors
+from mien.gallery.codes import coded_index
 from mien.gallery.slots import Entry, Flags, Numbers, Slots
 
-CANDIDATES = 400  # from the compressed index, before exact scoring
-TRAINING_VECTORS = 5000
+CANDIDATES = 200  # from the compressed index, before exact scoring
 COMPACT_BELOW = 0.8  # of the slots alive
 
 ExactVectors = Callable[[Sequence[int]], tuple[Numbers, Vectors]]
@@ -147,12 +146,7 @@ class VectorIndex:
         return np.asarray(values).reshape(-1, self._faiss.d)
 
     def _compress(self) -> None:
-        vectors, dimensions = self._flat_vectors(), self._faiss.d
-        # Four bits for every four dimensions, after a rotation that evens out their variance.
-        groups = math.ceil(dimensions / 4)
-        layout = f"RR{4 * groups},PQ{groups}x4fs"
-        index = faiss.index_factory(dimensions, layout, faiss.METRIC_INNER_PRODUCT)
-        index.train(vectors[:: max(1, len(vectors) // TRAINING_VECTORS)])
+        index = coded_index(vectors := self._flat_vectors())
         index.add(vectors)
         self._faiss = index
 
