@@ -61,8 +61,10 @@ def test_search_equals_brute_force_after_any_deletes_and_moves(steps, camera, co
     )
 
 
-def test_the_compressed_index_keeps_recall_exact_scores_deletes_and_filters():
-    people, vectors = population(1, 1500, 4, dimensions=128)
+@pytest.mark.parametrize(("shift", "decay"), [(0, 1), (0, 0.97), (2, 1)])
+def test_the_compressed_index_keeps_recall_exact_scores_deletes_and_filters(shift, decay):
+    people, vectors = population(1, 1500, 4, shift, dimensions=127)
+    vectors = unit(vectors * decay ** np.arange(127))
     index, alive = filled(people, vectors, exact_limit=1000), np.ones(6000, bool)
     assert not index.exact
     for removed in (range(0, 6000, 10), range(1, 6000, 4)):  # masked, then compacted

@@ -173,6 +173,12 @@ def test_archive_limits(pack, limit):
         read(pack(frame_files(RAW)), **{limit: 20})
 
 
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_too_many_frames_are_refused_before_any_is_decoded(pack):
+    with pytest.raises(TooLarge, match="MAX_WALK_FRAMES"):
+        read(pack({f"{n}.png": b"damaged" for n in range(300)}), max_walk_frames=200)
+
+
 def test_video_limit():
     with pytest.raises(TooLarge, match="1 seconds"):
         read(video([street(48, 64)] * 50), max_video_seconds=1)

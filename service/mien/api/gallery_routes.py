@@ -35,10 +35,8 @@ def enrol(
     mask: fields.Mask = None,
 ) -> Enrolment:
     """Add samples, and the person if they are new. All of the files are stored, or none."""
-    name, tags = (
-        clean_name(person_id),
-        (optional_name(covariate, "covariate"), optional_name(camera, "camera")),
-    )
+    name = clean_name(person_id)
+    tags = optional_name(covariate, "covariate"), optional_name(camera, "camera")
     if mask and mask.size and len(file) > 1:
         raise BadInput("A `mask` belongs to one picture. Send one request for each picture.")
     new, seen = [], []

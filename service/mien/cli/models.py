@@ -32,7 +32,7 @@ Overrides = Annotated[
 @app.command()
 def train(
     recipe: Annotated[
-        str, typer.Argument(help="A TOML file, or paper, changed, same, parser, gait or gaitset.")
+        str, typer.Argument(help="A TOML file, or a built-in name such as paper, changed or gait.")
     ],
     data: ExistingFolder,
     out: Annotated[Path, typer.Option(help="The run's folder. The same command resumes it.")],

@@ -68,11 +68,11 @@ class FrameFiles:
 
 
 def from_entries(entries: Iterable[Entry], limits: Limits, pool: Executor | None = None) -> Walk:
-    if isinstance(entries, list):
-        check_frame_count(sum(not is_note(entry.path) for entry in entries), limits)
+    wanted = [entry for entry in entries if not is_note(entry.path)]
+    check_frame_count(len(wanted), limits)
     frames, size = FrameFiles(limits, pool), 0
     waiting: list[tuple[PurePath, IO[bytes]]] = []
-    for entry in (entry for entry in entries if not is_note(entry.path)):
+    for entry in wanted:
         if entry.size > MAX_FRAME_BYTES:
             raise TooLarge(f"{entry.path} is over 64 MB, too large for a frame.")
         with entry.open() as file:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mien.embedding.embedder import Vectors, unit
 
 MAX_DIMENSIONS = 512
-WIDE = 2048  # more dimensions, as GaitSet has, make a covariance matrix too slow
+WIDE = 2560  # more dimensions, as GaitSet has, make a covariance matrix too slow
 
 
 @dataclass(frozen=True)

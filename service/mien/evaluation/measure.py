@@ -100,14 +100,8 @@ def measure(
             raise BadInput(f"{data} lacks the test pictures of a {dataset} layout.")
         found = dict(zip(shots, model.embed_shots(shots), strict=True))
         for name, protocol in protocols.items():
-            score(
-                name,
-                protocol,
-                *(
-                    np.stack([found[s] for s in side])
-                    for side in (protocol.queries, protocol.gallery)
-                ),
-            )
+            queries = np.stack([found[shot] for shot in protocol.queries])
+            score(name, protocol, queries, np.stack([found[shot] for shot in protocol.gallery]))
     else:
         raise BadInput(
             f"The data holds {'walks' if walks else 'pictures'}, which this model does not embed."

@@ -48,11 +48,12 @@ def open_set(
         (rate, 100 * float(np.mean(enrolled >= np.quantile(strangers, 1 - rate / 100))))
         for rate in CURVE_RATES
     ]
-    accepted = (
-        100 * float(np.mean(s >= bar))
-        for s, bar in ((strangers, stranger_bar), (enrolled, enrolled_bar))
+    return OpenSet(
+        people,
+        strangers_accepted=100 * float(np.mean(strangers >= stranger_bar)),
+        enrolled_accepted=100 * float(np.mean(enrolled >= enrolled_bar)),
+        curve=curve,
     )
-    return OpenSet(people, next(accepted), next(accepted), curve)
 
 
 def _trial(
@@ -71,11 +72,7 @@ def _trial(
     candidates = np.intersect1d(gallery.people, probes.people)
     chosen = np.random.default_rng(seed).permutation(candidates)[:people]
     inside = np.isin(gallery.people, chosen)
-    vectors, names, cameras = (
-        gallery.vectors[inside],
-        gallery.people[inside],
-        gallery.cameras[inside],
-    )
+    vectors, names = gallery.vectors[inside], gallery.people[inside]
     index = VectorIndex(vectors.shape[1])
     index.apply(
         [Entry(n, int(p)) for n, p in enumerate(np.unique(names, return_inverse=True)[1])], vectors
@@ -83,7 +80,7 @@ def _trial(
     threshold = Threshold(index, calibration, stranger_rate).current()
 
     scores, own = probes.vectors @ vectors.T, probes.people[:, None] == names
-    ignored = own & (probes.cameras[:, None] == cameras)
+    ignored = own & (probes.cameras[:, None] == gallery.cameras[inside])
     scores[ignored] = -2
     best, right = scores.max(1), names[scores.argmax(1)] == probes.people
     strangers, enrolled = best[~own.any(1)], np.where(right, best, -2)[(own & ~ignored).any(1)]

@@ -8,7 +8,7 @@ import numpy as np
 from fasteners import ReaderWriterLock
 
 from mien.embedding.embedder import Vectors
-from mien.gallery.codes import coded_index
+from mien.gallery.codes import CodedIndex
 from mien.gallery.slots import Entry, Flags, Numbers, Slots
 
 CANDIDATES = 200  # from the compressed index, before exact scoring
@@ -88,9 +88,8 @@ class VectorIndex:
             while available:
                 only = allowed if available < len(allowed) else None
                 slots, scores = self._nearest(query, min(depth, available), only)
-                firsts = np.sort(np.unique(self._slots.people[slots], return_index=True)[1])[
-                    :people
-                ]
+                _, firsts = np.unique(self._slots.people[slots], return_index=True)
+                firsts = np.sort(firsts)[:people]
                 if len(firsts) == people or depth >= available:
                     best = slots[firsts]
                     columns = self._slots.samples[best], self._slots.people[best], scores[firsts]
@@ -146,7 +145,7 @@ class VectorIndex:
         return np.asarray(values).reshape(-1, self._faiss.d)
 
     def _compress(self) -> None:
-        index = coded_index(vectors := self._flat_vectors())
+        index = CodedIndex(vectors := self._flat_vectors())
         index.add(vectors)
         self._faiss = index
 

@@ -39,10 +39,8 @@ class Searcher:
         served = self.live.current()[space_for(reading.sample, question.clothes)]
         vector = served.embed(reading.sample)
         hits = served.index.search(vector, question.top_k, question.camera, question.covariate)
-        names = {
-            row[0]: row[1]
-            for row in self.database.rows(_NAMES, chosen=[hit.person for hit in hits])
-        }
+        named = self.database.rows(_NAMES, chosen=[hit.person for hit in hits])
+        names = {row[0]: row[1] for row in named}
         hits = [hit for hit in hits if hit.person in names]  # unless erased just now
         matches = [
             Match(person_id=names[h.person], score=_rounded(h.score), sample_id=h.sample)

@@ -58,6 +58,5 @@ class StoredVectors:
         return [row for chunk in rows for row in chunk]
 
     def _unpack(self, rows: Sequence[Row]) -> tuple[list[Entry], Vectors]:
-        return [Entry(*row[:4]) for row in rows], unpack_vectors(
-            [row[4] for row in rows], self.dimensions
-        )
+        entries = [Entry(*row[:4]) for row in rows]
+        return entries, unpack_vectors([row[4] for row in rows], self.dimensions)

@@ -5,8 +5,8 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -32,19 +32,26 @@ _COUNTED_TAR_BLOCKS = 100
 class Entry:
     path: PurePosixPath
     size: int
-    open: Callable[[], IO[bytes]]  # valid until the next entry is taken
+    open: Callable[[], IO[bytes]]
 
 
 @contextmanager
-def open_archive(file: IO[bytes], limits: Limits) -> Iterator[Iterable[Entry]]:
-    """The entries, less system litter. Unpacking errors inside the block become the user's."""
+def open_archive(file: IO[bytes], limits: Limits) -> Iterator[list[Entry]]:
+    """The entries, less system litter. Unpacking errors inside the block become the user's.
+
+    Read them in this order: a compressed tar starts over for each step back.
+    """
     kind = kind_of(file)
     if kind not in ("zip", "tar"):
         raise Unsupported("this is not an archive. Send a zip or a tar.")
     try:
-        entries = _zip_entries(file, limits) if kind == "zip" else _tar_entries(file, limits)
-        wanted = (entry for entry in entries if not is_litter(entry.path))
-        yield list(wanted) if kind == "zip" else wanted  # only a zip knows them all at once
+        with ExitStack() as stack:
+            if kind == "zip":
+                entries = _zip_entries(file, limits)
+            else:
+                tar = stack.enter_context(tarfile.open(None, "r:*", file, tarinfo=_BoundedHeader))
+                entries = list(_tar_entries(tar, limits))
+            yield [entry for entry in entries if not is_litter(entry.path)]
     except (
         OSError,  # bzip2 has no error of its own
         zipfile.BadZipFile,
@@ -125,14 +132,13 @@ def _count_tar_headers(stream: IO[bytes]) -> int:
     return count
 
 
-def _tar_entries(file: IO[bytes], limits: Limits) -> Iterator[Entry]:
+def _tar_entries(archive: tarfile.TarFile, limits: Limits) -> Iterator[Entry]:
     size = 0
-    with tarfile.open(fileobj=file, mode="r:*", tarinfo=_BoundedHeader) as archive:
-        _check_totals(_count_tar_headers(cast(IO[bytes], archive.fileobj)), 0, limits)
-        for count, member in enumerate(archive, 1):
-            size += member.size
-            _check_totals(count, size, limits)
-            if member.isreg():
-                yield _entry(member.name, member.size, partial(archive.extractfile, member), limits)
-            elif not member.isdir():
-                raise BadInput(f"{member.name} is a link or a device. Pack plain files only.")
+    _check_totals(_count_tar_headers(cast(IO[bytes], archive.fileobj)), 0, limits)
+    for count, member in enumerate(archive, 1):
+        size += member.size
+        _check_totals(count, size, limits)
+        if member.isreg():
+            yield _entry(member.name, member.size, partial(archive.extractfile, member), limits)
+        elif not member.isdir():
+            raise BadInput(f"{member.name} is a link or a device. Pack plain files only.")

@@ -49,9 +49,8 @@ def open_image(file: IO[bytes], limits: Limits) -> Iterator[Image.Image]:
 
 def upright_size(image: Image.Image) -> tuple[int, int]:
     # TIFF reports its size already turned.
-    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in range(
-        5, 9
-    )
+    orientation = 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation)
+    turned = orientation in (5, 6, 7, 8)
     return (image.height, image.width) if turned else image.size
 
 

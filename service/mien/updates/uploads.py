@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -52,11 +52,10 @@ def checked_archive(
 ) -> Iterator[CheckedArchive]:
     with naming(name), tempfile.TemporaryFile() as spool:
         with open_archive(file, intake.limits) as entries:
-            paths = [entry.path for entry in entries if not is_note(entry.path)]
-        depth, numbers = _people_of(paths, database)
-        checked, faults = CheckedArchive([], spool), []
-        with open_archive(file, intake.limits) as entries:
-            for path, reading in _readings(entries, paths, intake):
+            wanted = [entry for entry in entries if not is_note(entry.path)]
+            depth, numbers = _people_of([entry.path for entry in wanted], database)
+            checked, faults = CheckedArchive([], spool), []
+            for path, reading in _readings(wanted, intake):
                 if isinstance(reading, MienError):
                     faults.append(reading.detail)
                     if len(faults) == MOST_FAULTS:
@@ -104,14 +103,12 @@ def _people_of(paths: list[PurePosixPath], database: Database) -> tuple[int, dic
 
 
 def _readings(
-    entries: Iterable[Entry], paths: list[PurePosixPath], intake: Intake
+    entries: list[Entry], intake: Intake
 ) -> Iterator[tuple[PurePosixPath, Reading | MienError]]:
     """Each file is a sample, except that a folder of silhouette frames is one walk."""
-    left = Counter(path.parent for path in paths)
+    left = Counter(entry.path.parent for entry in entries)
     walks: dict[PurePosixPath, FrameFiles | None] = {}
     for entry in entries:
-        if is_note(entry.path):
-            continue
         folder = entry.path.parent
         left[folder] -= 1
         with entry.open() as packed, tempfile.SpooledTemporaryFile(2**24) as file:

@@ -1,0 +1,143 @@
+"""Commands that send folders of people to a running service: to enrol, or to teach."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from mien.cli import common
+from mien.cli.common import (
+    ApiKey,
+    AsJson,
+    Data,
+    ExistingFolder,
+    ExistingPath,
+    Url,
+)
+from mien.cli.folders import packed, samples_in
+from mien.errors import BadInput
+from mien.media.folders import children, is_note, subfolders
+
+if TYPE_CHECKING:
+    from mien.client import Client
+    from mien.schemas import EnrolledSample
+
+app = typer.Typer()
+FILES_PER_REQUEST, BYTES_PER_REQUEST, REQUESTS_AT_ONCE = 32, 2**26, 3
+
+
+@app.command()
+def enroll(
+    folder: ExistingFolder,
+    covariate: str | None = None,
+    camera: str | None = None,
+    as_json: AsJson = False,
+    data: Data = None,
+    url: Url = None,
+    key: ApiKey = None,
+) -> None:
+    """Enrol a folder that holds one folder per person. Running it again adds only what is new."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    people = subfolders(folder)
+    if not people:
+        raise BadInput(
+            f"{folder} has no folders in it. Lay it out as {folder}/<person_id>/<sample>."
+        )
+    loose = [path for path in children(folder) if path.is_file() and not is_note(path)]
+    refused = [f"{path}: it is not in a person's folder." for path in loose]
+    with common.connect(data, url, key) as client, common.progress_bar() as bar:
+
+        def enrol_person(person: Path) -> "list[EnrolledSample]":
+            tags = {"covariate": covariate, "camera": camera}
+            return _enrol(client, person, list(samples_in(person)), tags, refused)
+
+        pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+        try:
+            samples = list(
+                bar.track(pool.map(enrol_person, people), len(people), description="Enrolling")
+            )
+        finally:
+            pool.shutdown(cancel_futures=True)
+    enrolled = [
+        {"person_id": p.name, "samples": s} for p, s in zip(people, samples, strict=True) if s
+    ]
+    if as_json:
+        common.print_json({"people": enrolled, "refused": refused})
+    else:
+        new = [sample.new for own in samples for sample in own]
+        print(
+            f"Enrolled {sum(new)} new samples of {len(enrolled)} people; "
+            f"{len(new) - sum(new)} were there already."
+        )
+        for message in refused:
+            print(f"Refused {message}", file=sys.stderr)
+    raise typer.Exit(bool(refused))
+
+
+def _enrol(
+    client: "Client",
+    person: Path,
+    paths: list[Path],
+    tags: dict[str, str | None],
+    refused: list[str],
+) -> "list[EnrolledSample]":
+    """Many files a request is faster. Halving a refused batch finds the files at fault."""
+    from mien.client import Refused
+
+    small = (
+        len(paths) <= FILES_PER_REQUEST
+        and sum(path.stat().st_size for path in paths) <= BYTES_PER_REQUEST
+    )
+    if not paths:
+        refused.append(f"{person}: it holds no samples.")
+        return []
+    if small or len(paths) == 1:
+        try:
+            with ExitStack() as stack:
+                files = [stack.enter_context(packed(path)) for path in paths]
+                return client.enrol(
+                    person.name, *files, covariate=tags["covariate"], camera=tags["camera"]
+                ).samples
+        except Refused as error:
+            if error.status not in (413, 415, 422):
+                raise
+            if len(paths) == 1:
+                refused.append(f"{paths[0]}: {error.detail.removeprefix(f'{paths[0].name}: ')}")
+                return []
+    halves = paths[: len(paths) // 2], paths[len(paths) // 2 :]
+    return [sample for half in halves for sample in _enrol(client, person, half, tags, refused)]
+
+
+@app.command()
+def update(
+    folder: ExistingPath,
+    covariate: Annotated[
+        str, typer.Option(help="What is new in these samples: coat, bag, a view.")
+    ],
+    method: Literal["metric", "ilgaco"] = "metric",
+    as_json: AsJson = False,
+    data: Data = None,
+    url: Url = None,
+    key: ApiKey = None,
+) -> None:
+    """Teach the model a covariate, from a folder or archive of <person_id>/<sample>."""
+    with common.connect(data, url, key) as client, common.progress_bar() as bar:
+        task = bar.add_task("Uploading and checking", total=None)
+        with packed(folder) as archive:
+            job_id = client.start_update(archive, covariate, method)
+        job = client.wait(
+            job_id,
+            lambda job: bar.update(task, description=job.status, total=1, completed=job.progress),
+        )
+    if as_json:
+        common.print_json(job)
+    else:
+        print(f"{job.status}, {'promoted' if job.promoted else 'not promoted'}. {job.reason}")
+        if job.report and job.report.covariates:
+            common.print_records(
+                job.report.covariates, ("model", "covariate", "probes", "before", "after"), False
+            )
+    raise typer.Exit(job.status != "succeeded")
