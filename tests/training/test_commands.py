@@ -12,13 +12,18 @@ from scipy.io import savemat
 
 from mien.demo.drawing import portrait_with_labels
 from mien.embedding.bundle import Bundle
+from mien.embedding.embedder import Embedder
+from mien.evaluation.inputs import CropReader
 from mien_training.checkpoints import CHECKPOINT, load_section
+from mien_training.data import sources
+from mien_training.export.reference import TorchEmbedder
+from mien_training.run import Run
 from tests.support.covariates import plain_walk
 from tests.support.files import photo, picture, walk, write_tree
 from tests.support.server import free_port, mien
 
 SMALL = ["validation_people=2", "people_per_batch=4", "samples_per_person=2", "epochs=4"]
-SMALL_IMAGE = [*SMALL, "pretrained=false", "size=[64,32]", "early_size=[32,16]"]
+SMALL_IMAGE = [*SMALL, "pretrained=false", "size=[64,32]", "optimiser.name='adamw'"]
 
 
 def overriding(*lines):
@@ -70,6 +75,24 @@ def test_an_image_model_goes_from_schp_masks_to_a_running_service(pictures, tmp_
     version = server.run("models", "install", bundle).stdout.split()[0]
     answer = server.client.query(photo(1))
     assert (answer.model_version, answer.matches[0].score > 0.999) == (version, True)
+
+
+def test_a_student_learns_its_teachers_embedding(pictures, tmp_path):
+    teacher, student, bundle = (tmp_path / name for name in ("teacher", "student", "bundle"))
+    small = overriding(*SMALL_IMAGE, "backbone='dinov2-small'")
+    mien("train", "same-teacher", pictures, "--out", teacher, *small)
+    taught = overriding(*SMALL_IMAGE, f"teacher='{teacher}'", "blocks=[1,1,1,1]", "epochs=30")
+    refusal = mien("train", "changed", pictures, "--out", student, *taught, check=False).stderr
+    assert "this recipe's size, cdm" in refusal
+    mien("train", "same", pictures, "--out", student, *taught)
+    mien("export", student, "--out", bundle, "--float32")
+    assert str(tmp_path).encode() not in (bundle / "bundle.json").read_bytes()
+
+    run = Run.load(teacher)
+    shots, embed = sources.shots(run, 2).train, Embedder(Bundle.load(bundle), 1)
+    learnt = np.stack([embed(CropReader(pictures)(shot.path)) for shot in shots])
+    scores = learnt @ TorchEmbedder(run, run.recipe)(shots).T
+    assert scores.diagonal().mean() > scores.mean() + 0.3
 
 
 def test_a_whitened_gait_export_ranks_as_its_run_does(tmp_path):

@@ -82,23 +82,29 @@ def fit(
         if not distributed.is_initialized():
             distributed.init_process_group()
         model = nn.parallel.DistributedDataParallel(objective)
-    workers = min(8, os.cpu_count() or 1) if torch.cuda.is_available() else 0
+    on_gpu = torch.backends.cudnn.benchmark = torch.cuda.is_available()
     loader = DataLoader(
-        _Batches(draw, steps, seed), None, sampler=range(done, steps), num_workers=workers
+        _Batches(draw, steps, seed),
+        batch_size=None,
+        sampler=range(done, steps),
+        num_workers=min(8, os.cpu_count() or 1) if on_gpu else 0,
+        pin_memory=on_gpu,
     )
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     loss_column = TextColumn("loss {task.fields[loss]:.3f}")
     quiet = rank() > 0 or on_step is not None
-    saved, mean_loss = time.monotonic(), 0.0
+    saved, mean_loss = time.monotonic(), torch.zeros((), device=device())
     with Progress(*columns, loss_column, console=Console(stderr=True), disable=quiet) as bar:
         task = bar.add_task("Training", total=steps, completed=done, loss=0.0)
         for step, batch in enumerate(loader, done):
+            torch.manual_seed(seed + step * processes() + rank())  # a resumed run draws the same
+            inputs = [tensor.to(device(), non_blocking=True) for tensor in batch]
             with low_precision():
-                loss = model(step / steps, *(tensor.to(device()) for tensor in batch))
+                loss = model(step / steps, *inputs)
             objective.zero_grad()
             loss.backward()
             stepper.step(step / steps)
-            mean_loss += (loss.item() - mean_loss) / min(step - done + 1, 50)
+            mean_loss += (loss.detach() - mean_loss) / min(step - done + 1, 50)
             bar.update(task, advance=1, loss=mean_loss)
             if on_step:
                 on_step((step + 1) / steps)

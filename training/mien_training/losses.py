@@ -61,8 +61,11 @@ class TwoStageObjective(nn.Module):
         self.triplet, self.settings = triplet, settings
 
     def forward(self, progress: float, inputs: Tensor, people: Tensor) -> Tensor:
-        features, loss = self.network(inputs).float(), self.settings
-        with torch.autocast(inputs.device.type, enabled=False):
+        return self.of_features(progress, self.network(inputs).float(), people)
+
+    def of_features(self, progress: float, features: Tensor, people: Tensor) -> Tensor:
+        loss = self.settings
+        with torch.autocast(features.device.type, enabled=False):
             logits = self.classifier(features)
             margin = F.one_hot(people, logits.shape[1]) * loss.cosine_margin * loss.cosine_scale
             targets = people[:, None].expand(-1, logits.shape[2])

@@ -16,10 +16,11 @@ class Stepper:
         kernels = [w for w in trained if muon and w.ndim == 4 and min(w.shape[:2]) >= 16]
         rest = [w for w in trained if not any(w is kernel for kernel in kernels)]
         decay = settings.weight_decay
-        groups = [
-            {"params": [w for w in rest if w.ndim > 1], "weight_decay": decay},
-            {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0},
-        ]
+        alike: dict[tuple[float, float], list[Tensor]] = {}
+        scales = _rate_scales(model)
+        for weight in rest:
+            alike.setdefault((decay * (weight.ndim > 1), scales.get(weight, 1)), []).append(weight)
+        groups = [{"params": w, "weight_decay": d, "scale": s} for (d, s), w in alike.items()]
         adam = torch.optim.Adam if settings.name == "adam" else torch.optim.AdamW
         self.optimisers: list[torch.optim.Optimizer] = [adam(groups, fused=True)]
         # Muon takes matrices only, so it steps views that share the kernels' memory.
@@ -42,7 +43,7 @@ class Stepper:
             view.grad = None if kernel.grad is None else _matrix(kernel.grad)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = self.rate(progress)
+                group["lr"] = self.rate(progress) * group.get("scale", 1)
             optimiser.step()
 
     def state(self) -> dict[str, Tensor]:
@@ -62,6 +63,14 @@ class Stepper:
             states[int(number)]["state"].setdefault(int(weight), {})[name] = value
         for optimiser, state in zip(self.optimisers, states, strict=True):
             optimiser.load_state_dict(state)
+
+
+def _rate_scales(model: nn.Module) -> dict[Tensor, float]:
+    """A network that wants some weights trained more gently has a `rate_scales` method."""
+    scales: dict[Tensor, float] = {}
+    for module in model.modules():
+        scales |= getattr(module, "rate_scales", dict)()
+    return scales
 
 
 def _matrix(kernel: Tensor) -> Tensor:

@@ -35,6 +35,7 @@ class Loss(Section):
     label_smoothing: Share = 0
     cosine_scale: float = 0  # 0 is a plain linear classifier
     cosine_margin: float = 0
+    teacher_weight: float = 40
 
 
 class BaseRecipe(Section):
@@ -50,20 +51,20 @@ class IdentityRecipe(BaseRecipe):
     samples_per_person: PositiveInt = 4
     validation_people: PositiveInt  # never trained on; they calibrate "unknown"
     start_from: Path | None = None  # a run folder
-    early_share: Share = 0  # of the run, on smaller and so cheaper inputs
     loss: Loss = Loss()
     projection_shrinkage: Share | None = None  # None exports the features as they are
 
 
 class ImageRecipe(IdentityRecipe):
     kind: Literal["image"]
-    backbone: Literal["resnet18", "resnet50"] = "resnet18"
+    backbone: Literal["resnet18", "resnet34", "resnet50", "dinov2-small", "dinov2-base"] = (
+        "resnet18"
+    )
     pretrained: bool = True
-    last_stage_blocks: PositiveInt | None = None
+    # The first so many blocks of each of a ResNet's stages. None keeps all.
+    blocks: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] | None = None
+    teacher: Path | None = None  # a run folder, whose embedding this network learns to give
     size: tuple[int, int] = (128, 64)
-    early_size: tuple[int, int] = (128, 64)
-    # Leave the stem and the first stage as `start_from` has them: a quarter faster.
-    freeze_front: bool = False
     stripes: int = 0
     cdm: bool = True
     kept_classes: tuple[int, ...] = PAPER_KEPT_CLASSES
@@ -72,6 +73,7 @@ class ImageRecipe(IdentityRecipe):
     gca: bool = True
     erase: Share = 0.5
     relight: Share = 0
+    grey: Share = 0
     recolour: Share = 0
     mirror_average: bool = False  # the export also embeds the mirror image, at twice the cost
 
@@ -82,6 +84,7 @@ class GaitRecipe(IdentityRecipe):
     width: PositiveInt = 32
     set_size: PositiveInt = 8  # frames or snippets drawn from a walk for one sample
     early_set_size: PositiveInt = 6
+    early_share: Share = 0  # of the run, on those smaller and so cheaper sets
     outfit: Share = 0  # chance of a drawn coat or bag
     degrade: Share = 0  # chance of each flaw of another camera or segmenter
     mirror: Share = 0

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 import mien
 from mien.embedding.bundle import SHIPPED
 from mien.errors import BadInput
-from mien_training.checkpoints import CHECKPOINT
+from mien_training.checkpoints import CHECKPOINT, load_section
 from mien_training.engine import rank
 from mien_training.recipe import Recipe
 
@@ -28,6 +28,11 @@ class Run(BaseModel):
     @property
     def checkpoint(self) -> Path:
         return self.folder / CHECKPOINT
+
+    @property
+    def finished(self) -> bool:
+        progress = load_section(self.checkpoint, "run")
+        return bool(progress["done"] == progress["steps"])
 
     @property
     def parser_bundle(self) -> Path:

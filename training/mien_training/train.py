@@ -1,13 +1,16 @@
 """`mien train`: builds a recipe's data, network and loss, and hands them to the loop."""
 
+from collections import deque
+
 import numpy as np
 import torch
+from torch import nn
 
 from mien.embedding.fusion import resize
 from mien.embedding.intake import Intake
 from mien.embedding.parsing import PARSER_SIZE, Part
 from mien.errors import BadInput
-from mien.evaluation.inputs import CropReader, read_walks
+from mien.evaluation.inputs import CropReader, in_parallel, read_walks
 from mien.media.images import Pixels
 from mien.media.limits import Limits
 from mien_training import losses
@@ -16,12 +19,13 @@ from mien_training.data import sources
 from mien_training.data.gait_batches import GaitBatches
 from mien_training.data.image_batches import ImageBatches
 from mien_training.data.people import some
+from mien_training.distillation import TaughtObjective
 from mien_training.engine import Draw, fit, processes
 from mien_training.finder.centres import CentreObjective, targets
 from mien_training.finder.scenes import Scenes
 from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.gait import gait_network
-from mien_training.networks.reid import ReidNetwork
+from mien_training.networks.reid import image_network
 from mien_training.parser.ccp import Photo, read_ccp
 from mien_training.parser.student import train_parser
 from mien_training.recipe import FinderRecipe, GaitRecipe, IdentityRecipe, ImageRecipe
@@ -44,14 +48,17 @@ def train(run: Run) -> None:
 def _train_image(run: Run, recipe: ImageRecipe) -> None:
     shots = sources.shots(run, recipe.validation_people).train
     batches = ImageBatches(shots, sources.parsed_crops(run, recipe), recipe)
-    network = ReidNetwork(recipe, recipe.pretrained and not recipe.start_from)
+    # Parse each crop now, once. A GPU's loader processes would each do so again.
+    deque(in_parallel(batches.load, shots, "Pictures"), maxlen=0)
+    network = image_network(recipe, recipe.pretrained and not recipe.start_from)
     classifier = losses.PartClassifier(
         network.parts, network.channels, len(batches.sampler), recipe.loss.cosine_scale
     )
     objective = losses.TwoStageObjective(
         network, classifier, losses.batch_hard_triplet, recipe.loss
     )
-    _fit(run, recipe, objective, batches, len(shots))
+    taught = TaughtObjective(objective, recipe.teacher, recipe) if recipe.teacher else None
+    _fit(run, recipe, taught or objective, batches, len(shots))
 
 
 def _train_gait(run: Run, recipe: GaitRecipe) -> None:
@@ -69,9 +76,7 @@ def _train_gait(run: Run, recipe: GaitRecipe) -> None:
     _fit(run, recipe, objective, batches, len(read))
 
 
-def _fit(
-    run: Run, recipe: IdentityRecipe, objective: losses.TwoStageObjective, draw: Draw, samples: int
-) -> None:
+def _fit(run: Run, recipe: IdentityRecipe, objective: nn.Module, draw: Draw, samples: int) -> None:
     if recipe.start_from:
         # What is new here, such as GCA or other people's classifier, starts fresh.
         earlier = load_section(Run.load(recipe.start_from).checkpoint, "model")

@@ -42,15 +42,9 @@ def relight(random: Generator, pixels: Pixels, strength: float = 1) -> Pixels:
     return np.asarray(cv2.LUT(pixels, (255 * levels * gain).clip(0, 255).astype(np.uint8)[:, None]))
 
 
-def recolour(random: Generator, pixels: Pixels, region: np.ndarray) -> Pixels:
-    """Tint `region` (0..1 per pixel), above and below the waist, keeping some of its shading."""
-    shading = pixels.mean(2, keepdims=True, dtype=np.float32)
-    shading = (shading - shading.mean()) * random.uniform(-0.3, 0.6)
-    upper, lower = random.uniform(10, 230, (2, 1)) + random.normal(0, 35, (2, 3))
-    above = np.arange(len(pixels))[:, None, None] < len(pixels) * random.uniform(0.45, 0.6)
-    tinted = shading + np.where(above, upper, lower).astype(np.float32)
-    blended = pixels + region[..., None] * (tinted - pixels)
-    return np.asarray(blended.clip(0, 255), np.uint8)
+def grey(pixels: Pixels) -> Pixels:
+    """As a night camera sees."""
+    return np.asarray(cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB))
 
 
 def dye(random: Generator, pixels: Pixels, garments: Sequence[NDArray[np.bool_]]) -> Pixels:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien.embedding.fusion import cdm, resize
-from mien.embedding.parsing import PERHAPS_CLOTHES
 from mien.evaluation.image_sets import Shot
 from mien.media.images import Pixels
 from mien_training.data import image_augmentation as augment
@@ -30,22 +29,23 @@ class ImageBatches:
 
     def __call__(self, random: np.random.Generator, progress: float) -> list[np.ndarray]:
         recipe = self.recipe
-        size = recipe.early_size if progress < recipe.early_share else recipe.size
         drawn = list(self.sampler.draw(random, recipe.people_per_batch, recipe.samples_per_person))
-        crops = [self._augmented(random, self.shots[number], size) for _, number in drawn]
+        crops = [self._augmented(random, self.shots[number]) for _, number in drawn]
         return [np.stack(crops), np.array([person for person, _ in drawn])]
 
-    def _augmented(self, random: np.random.Generator, shot: Shot, size: tuple[int, int]) -> Pixels:
-        crop, recipe = self.load(shot), self.recipe
+    def _augmented(self, random: np.random.Generator, shot: Shot) -> Pixels:
+        crop, recipe, size = self.load(shot), self.recipe, self.recipe.size
         pixels = crop.pixels
         if crop.garments is not None and random.random() < recipe.recolour:
             # Wherever clothes might leak past the mask, their colour stops telling people apart.
             upper, lower = crop.garments / np.float32(255)
-            clothes = upper + lower > random.uniform(PERHAPS_CLOTHES, 0.7)
+            clothes = upper + lower > random.uniform(0.2, 0.7)
             garments = clothes & (upper > lower), clothes & (upper <= lower)
             pixels = augment.dye(random, resize(pixels, *clothes.shape), garments)
         if random.random() < recipe.relight:
             pixels = augment.relight(random, pixels)
+        if random.random() < recipe.grey:
+            pixels = augment.grey(pixels)
         if recipe.cdm and crop.labels is not None:
             pixels = cdm(pixels, crop.labels, recipe.kept_classes, recipe.blank)
         if len(pixels) > 1.5 * size[0]:  # warping alone would alias

@@ -64,7 +64,9 @@ def _bundle(recipe: Recipe, files: dict[str, bytes], **described: Any) -> Bundle
         reference=[],
         trained_on=recipe.trained_on,
         terms=recipe.terms,
-        recipe=recipe.model_dump(mode="json", exclude={"trained_on", "terms", "start_from"}),
+        recipe=recipe.model_dump(
+            mode="json", exclude={"trained_on", "terms", "start_from", "teacher"}
+        ),
         **described,
     )
     bundle = Bundle(manifest, files)

@@ -9,7 +9,7 @@ from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.gait import SetNetwork
 from mien_training.networks.layers import upsample
 from mien_training.networks.parser import ParserNetwork
-from mien_training.networks.reid import ReidNetwork
+from mien_training.networks.reid import ImageNetwork
 
 
 def flat_unit(parts: Tensor) -> Tensor:
@@ -26,7 +26,7 @@ class ImageGraph(nn.Module):
 
     def __init__(
         self,
-        network: ReidNetwork,
+        network: ImageNetwork,
         mirror_average: bool = False,
         project: nn.Linear | None = None,
     ) -> None:
@@ -36,8 +36,8 @@ class ImageGraph(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         views = torch.cat([pixels, pixels.flip(2)]) if self.mirror_average else pixels
-        features = self.network.feature_map(views).float()
-        vectors = joined(self.network.pool(features))
+        parts, features = self.network.parts_and_map(views)
+        vectors = joined(parts)
         vectors = F.normalize(vectors.view(1 + self.mirror_average, -1, vectors.shape[1]).sum(0))
         activation = features.mean(1)
         return F.normalize(self.project(vectors)), activation[: pixels.shape[0]]

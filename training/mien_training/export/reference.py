@@ -1,6 +1,7 @@
 """A run's network in PyTorch: what an export is made from and compared with."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from mien.embedding.intake import Intake
 from mien.embedding.projection import Scatter, principal_axes, within_person
 from mien.embedding.windows import windows
 from mien.evaluation.image_sets import Shot
-from mien.evaluation.inputs import read_walks
+from mien.evaluation.inputs import in_parallel, read_walks
 from mien.media.images import Pixels
 from mien.media.limits import Limits
 from mien_training.checkpoints import load_section
@@ -22,7 +23,7 @@ from mien_training.data.people import some
 from mien_training.engine import device, low_precision, place
 from mien_training.export.graphs import GaitGraph, ImageGraph
 from mien_training.networks.gait import gait_network
-from mien_training.networks.reid import ReidNetwork
+from mien_training.networks.reid import image_network
 from mien_training.recipe import GaitRecipe, ImageRecipe
 from mien_training.run import Run
 
@@ -74,10 +75,15 @@ class TorchEmbedder:
     def __init__(self, run: Run, recipe: ImageRecipe) -> None:
         self.recipe = recipe
         self.read_from(run)
-        self.graph = ImageGraph(ReidNetwork(recipe))
+        self.graph = ImageGraph(image_network(recipe))
         restore_network(self.graph.network, run)
         projection = None
-        if recipe.projection_shrinkage is not None:
+        if recipe.teacher:
+            head = load_section(run.checkpoint, "model.head")
+            outputs, inputs = head["weight"].shape
+            projection = nn.Linear(inputs, outputs, bias=False)
+            projection.load_state_dict(head)
+        elif recipe.projection_shrinkage is not None:
             shots = some(sources.shots(run, recipe.validation_people).train, PROJECTION_SAMPLES)
             with low_precision():
                 vectors = self(shots)
@@ -98,10 +104,8 @@ class TorchEmbedder:
     @torch.no_grad()
     def __call__(self, shots: Sequence[Shot]) -> Vectors:
         place(self.graph.eval())
-        vectors = []
-        for start in range(0, len(shots), 32):
-            pixels = np.stack([self.network_input(shot) for shot in shots[start : start + 32]])
-            vectors.append(
-                self.graph(torch.from_numpy(pixels).to(device()))[0].float().cpu().numpy()
-            )
+        inputs, vectors = in_parallel(self.network_input, shots, "Pictures"), []
+        while batch := list(islice(inputs, 32)):
+            pixels = torch.from_numpy(np.stack(batch)).to(device())
+            vectors.append(self.graph(pixels)[0].float().cpu().numpy())
         return np.concatenate(vectors)

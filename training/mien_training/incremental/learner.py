@@ -46,10 +46,8 @@ class CrossDistillation(nn.Module):
 
 class Learner:
     def __init__(self, network: SetNetwork, people: int, recipe: GaitRecipe) -> None:
-        self.model, self.recipe = (
-            Classifier(network, people, recipe.loss.cosine_scale).eval(),
-            recipe,
-        )
+        self.model = Classifier(network, people, recipe.loss.cosine_scale).eval()
+        self.recipe = recipe
         self._trainings = 0
         place(self.model)
 

@@ -96,10 +96,8 @@ class ICaRL(Method):
         self.remember(walks)
 
     def classifier(self) -> Callable[[LabelledWalk], int]:
-        vectors, (parts, channels, people) = (
-            self.learner.vectors,
-            self.learner.model.head.weight.shape,
-        )
+        vectors = self.learner.vectors
+        parts, channels, people = self.learner.model.head.weight.shape
         sums = np.zeros((people, parts * channels), np.float32)
         for window in windows_of(self.memory):
             sums[window.walk.person] += vectors(window.walk, [window.number])[0]

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from mien_training.networks.dinov2 import Dinov2Network
 from mien_training.networks.gca import gate, gca
 from mien_training.networks.resnet import Normalise, resnet
 from mien_training.recipe import ImageRecipe
@@ -17,16 +18,15 @@ class ReidNetwork(nn.Module):
                 layer.stride = (1, 1)
         self.channels: int = base.fc.in_features
         self.stem = nn.Sequential(Normalise(), base.conv1, base.bn1, base.relu, base.maxpool)
-        last_stage = base.layer4[: recipe.last_stage_blocks]
-        self.stages = nn.ModuleList([base.layer1, base.layer2, base.layer3, last_stage])
+        stages = base.layer1, base.layer2, base.layer3, base.layer4
+        self.stages = nn.ModuleList(
+            stage[:kept] for stage, kept in zip(stages, recipe.blocks or [None] * 4, strict=True)
+        )
         attention = [*(gca(self.channels // shrink) for shrink in (8, 4, 2)), gate()]
         self.attention = nn.ModuleList(attention if recipe.gca else [nn.Identity()] * 4)
         self.stripes, self.parts = recipe.stripes, 1 + recipe.stripes
         self.neck = nn.BatchNorm1d(self.parts * self.channels)
         self.neck.bias.requires_grad_(False)
-        if recipe.freeze_front:
-            for front in (self.stem, self.stages[0]):
-                front.requires_grad_(False)
 
     def feature_map(self, pixels: Tensor) -> Tensor:
         x: Tensor = self.stem(pixels)
@@ -34,10 +34,19 @@ class ReidNetwork(nn.Module):
             x = attention(stage(x))
         return x  # [batch, channels, height / 16, width / 16]
 
-    def pool(self, x: Tensor) -> Tensor:
+    def parts_and_map(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.feature_map(pixels).float()
         regions = [x, *x.chunk(self.stripes, 2)] if self.stripes else [x]
         pooled = torch.cat([region.amax((2, 3)) + region.mean((2, 3)) for region in regions], 1)
-        return self.neck(pooled).view(-1, self.parts, self.channels)  # type: ignore[no-any-return]
+        return self.neck(pooled).view(-1, self.parts, self.channels), x
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.pool(self.feature_map(pixels).float())
+        return self.parts_and_map(pixels)[0]
+
+
+ImageNetwork = ReidNetwork | Dinov2Network
+
+
+def image_network(recipe: ImageRecipe, pretrained: bool = False) -> ImageNetwork:
+    build = ReidNetwork if recipe.backbone.startswith("resnet") else Dinov2Network
+    return build(recipe, pretrained)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from mien.embedding.fusion import resize
 from mien.embedding.parsing import PARSER_SIZE, Part
 from mien.media.images import Pixels
 from mien_training.checkpoints import CHECKPOINT
-from mien_training.data.image_augmentation import recolour, relight
+from mien_training.data.image_augmentation import grey, relight
 from mien_training.engine import fit
 from mien_training.networks.parser import ParserNetwork
 from mien_training.parser.ccp import Photo, nobody, surveillance_crop
@@ -69,11 +68,22 @@ def train_parser(recipe: ParserRecipe, photos: list[Photo], crops: list[Pixels],
 def _varied(random: np.random.Generator, pixels: Pixels, chances: NDArray[np.float32]) -> Example:
     if random.random() < 0.25:
         clothes = chances[..., Part.UPPER_CLOTHES] + chances[..., Part.LOWER_CLOTHES]
-        pixels = recolour(random, pixels, clothes * random.uniform(0.4, 1))
+        pixels = _tinted(random, pixels, clothes * random.uniform(0.4, 1))
     flip, (down, across) = random.choice([-1, 1]), random.integers(0, 9, 2)
     rows = np.clip(np.arange(PARSER_SIZE[0]) + down - 4, 0, PARSER_SIZE[0] - 1)
     columns = np.clip(np.arange(PARSER_SIZE[1]) + across - 4, 0, PARSER_SIZE[1] - 1)[::flip]
     pixels, chances = (x.take(rows, 0).take(columns, 1) for x in (pixels, chances))
-    if random.random() < 0.05:  # some cameras are grey
-        pixels = np.dstack([cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)] * 3)
+    if random.random() < 0.05:
+        pixels = grey(pixels)
     return relight(random, pixels), chances
+
+
+def _tinted(random: np.random.Generator, pixels: Pixels, region: np.ndarray) -> Pixels:
+    """Tint `region` (0..1 per pixel), above and below the waist, keeping some of its shading."""
+    shading = pixels.mean(2, keepdims=True, dtype=np.float32)
+    shading = (shading - shading.mean()) * random.uniform(-0.3, 0.6)
+    upper, lower = random.uniform(10, 230, (2, 1)) + random.normal(0, 35, (2, 3))
+    above = np.arange(len(pixels))[:, None, None] < len(pixels) * random.uniform(0.45, 0.6)
+    tinted = shading + np.where(above, upper, lower).astype(np.float32)
+    blended = pixels + region[..., None] * (tinted - pixels)
+    return np.asarray(blended.clip(0, 255), np.uint8)
