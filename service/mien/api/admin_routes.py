@@ -69,9 +69,8 @@ def metrics(call: Call, request: Request) -> Response:
 
 
 def _csv(audit: AuditLog) -> Iterator[str]:
-    yield (
-        "\ufeff" + ",".join(AuditEntry.model_fields) + "\r\n"
-    )  # the mark tells Excel that it is UTF-8
+    # The mark tells Excel that it is UTF-8.
+    yield "\ufeff" + ",".join(AuditEntry.model_fields) + "\r\n"
     for entries in audit.pages():
         text = io.StringIO()
         csv.writer(text).writerows(

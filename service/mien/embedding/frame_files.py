@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from itertools import chain
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -38,11 +39,14 @@ class FrameFiles:
     def add(self, files: Sequence[tuple[PurePath, IO[bytes]]]) -> None:
         if self._photos > len(self._frames) / 2 + 4:  # they will be refused; decode no more
             return
+        first = self._read(files[:1])
+        # Frames that are cropped already decode so fast that threads would only fight for the GIL.
+        cropped = all(isinstance(frame, Cutout) and not frame.x for _, frame in first)
         shares = [
             files[start : start + _FILES_PER_TASK]
-            for start in range(0, len(files), _FILES_PER_TASK)
+            for start in range(1, len(files), _FILES_PER_TASK)
         ]
-        for frames in self._map(self._read, shares):
+        for frames in chain([first], (map if cropped else self._map)(self._read, shares)):
             self._frames += frames
             self._photos += sum(frame is Skip.PHOTO for _, frame in frames)
             check_frame_count(len(self._frames), self._limits)

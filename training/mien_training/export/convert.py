@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from mien.errors import MienError
 
 Feed = dict[str, NDArray[Any]]
 FLOAT32_COSINE, INT8_COSINE = 0.9999, 0.97
+LARGE = 2**19  # weights; a smaller projection costs little room or time in float32
 
 
 class ExportMismatch(MienError):
@@ -71,7 +73,7 @@ def to_int8(model: bytes, feeds: Sequence[Feed]) -> bytes:
             graph,
             target,
             _Feeds(feeds),
-            nodes_to_quantize=_convolutional_nodes(graph.graph),
+            nodes_to_quantize=_int8_nodes(graph.graph),
             per_channel=True,
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
@@ -80,14 +82,22 @@ def to_int8(model: bytes, feeds: Sequence[Feed]) -> bytes:
         return target.read_bytes()
 
 
-def _convolutional_nodes(graph: onnx.GraphProto) -> list[str]:
-    """The 2-D convolutions and what joins them. Gates, necks and projections stay float."""
-    kernels = {weight.name for weight in graph.initializer if len(weight.dims) == 4}
+def _int8_nodes(graph: onnx.GraphProto) -> list[str]:
+    """The 2-D convolutions, what joins them, and a large projection. Gates and necks stay float."""
+    weights = {
+        weight.name
+        for weight in graph.initializer
+        if len(weight.dims) == 4 or (len(weight.dims) == 2 and math.prod(weight.dims) > LARGE)
+    }
     chosen, quantised = [], set[str]()
     for node in graph.node:
         joins = node.op_type in ("Relu", "MaxPool", "Resize") and node.input[0] in quantised
         adds = node.op_type == "Add" and not quantised.isdisjoint(node.input)
-        if joins or adds or (node.op_type == "Conv" and node.input[1] in kernels):
+        if (
+            joins
+            or adds
+            or (node.op_type in ("Conv", "Gemm", "MatMul") and node.input[1] in weights)
+        ):
             chosen.append(node.name)
             quantised.update(node.output)
     return chosen
