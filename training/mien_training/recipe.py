@@ -65,6 +65,9 @@ class ImageRecipe(IdentityRecipe):
     blocks: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] | None = None
     teacher: Path | None = None  # a run folder, whose embedding this network learns to give
     size: tuple[int, int] = (128, 64)
+    # Smaller and so cheaper sizes to start on, each until a share of the run is done.
+    early_sizes: tuple[tuple[Share, tuple[int, int]], ...] = ()
+    widen_to: PositiveInt | None = None  # channels of a 1x1 convolution after a ResNet's last stage
     stripes: int = 0
     cdm: bool = True
     kept_classes: tuple[int, ...] = PAPER_KEPT_CLASSES

@@ -25,16 +25,17 @@ class ImageBatches:
         self, shots: list[Shot], load: Callable[[Shot], ParsedCrop], recipe: ImageRecipe
     ) -> None:
         self.shots, self.load, self.recipe = shots, load, recipe
-        self.sampler = PersonSampler([s.person for s in shots], [s.camera for s in shots])
+        self.sampler = PersonSampler([shot.person for shot in shots], groups=shots)
 
     def __call__(self, random: np.random.Generator, progress: float) -> list[np.ndarray]:
         recipe = self.recipe
         drawn = list(self.sampler.draw(random, recipe.people_per_batch, recipe.samples_per_person))
-        crops = [self._augmented(random, self.shots[number]) for _, number in drawn]
+        size = next((size for until, size in recipe.early_sizes if progress < until), recipe.size)
+        crops = [self._augmented(random, self.shots[number], size) for _, number in drawn]
         return [np.stack(crops), np.array([person for person, _ in drawn])]
 
-    def _augmented(self, random: np.random.Generator, shot: Shot) -> Pixels:
-        crop, recipe, size = self.load(shot), self.recipe, self.recipe.size
+    def _augmented(self, random: np.random.Generator, shot: Shot, size: tuple[int, int]) -> Pixels:
+        crop, recipe = self.load(shot), self.recipe
         pixels = crop.pixels
         if crop.garments is not None and random.random() < recipe.recolour:
             # Wherever clothes might leak past the mask, their colour stops telling people apart.

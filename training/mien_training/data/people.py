@@ -22,7 +22,10 @@ def held_back(people: Sequence[str], count: int) -> set[str]:
 
 
 class PersonSampler:
-    """P people with K samples each, spread over their groups (cameras, walking conditions)."""
+    """P people with K samples each, spread over their groups, such as walking conditions.
+
+    A person with more groups is drawn more often, so that all groups are seen about equally.
+    """
 
     def __init__(self, people: Sequence[str], groups: Sequence[Hashable]) -> None:
         by_person: dict[str, dict[Hashable, list[int]]] = {}
@@ -35,7 +38,8 @@ class PersonSampler:
 
     def draw(self, random: np.random.Generator, p: int, k: int) -> Iterator[tuple[int, int]]:
         """(person's number, sample's number) pairs."""
-        for person in random.permutation(len(self))[:p]:
+        weights = np.array([max(len(groups), k) for groups in self.samples])
+        for person in random.choice(len(self), min(p, len(self)), False, weights / weights.sum()):
             groups = self.samples[person]
             for group in np.resize(random.permutation(len(groups)), k):
                 yield int(person), groups[group][random.integers(len(groups[group]))]

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from mien_training.networks.dinov2 import Dinov2Network
 from mien_training.networks.gca import gate, gca
+from mien_training.networks.layers import conv_bn_relu
 from mien_training.networks.resnet import Normalise, resnet
 from mien_training.recipe import ImageRecipe
 
@@ -24,6 +25,9 @@ class ReidNetwork(nn.Module):
         )
         attention = [*(gca(self.channels // shrink) for shrink in (8, 4, 2)), gate()]
         self.attention = nn.ModuleList(attention if recipe.gca else [nn.Identity()] * 4)
+        if recipe.widen_to:
+            self.stages[3].append(conv_bn_relu(self.channels, recipe.widen_to, 1))
+            self.channels = recipe.widen_to
         self.stripes, self.parts = recipe.stripes, 1 + recipe.stripes
         self.neck = nn.BatchNorm1d(self.parts * self.channels)
         self.neck.bias.requires_grad_(False)
