@@ -201,6 +201,7 @@ VIDEOS = {
     "mov turned": lambda: video(np.rot90(FILMED, -1, (1, 2)), "mov", rotation=90),
     "avi grey": lambda: video(FILMED[..., 1:2].repeat(3, 3), "avi", "mpeg4"),
     "mkv 50 fps": lambda: video(FILMED.repeat(2, 0), "matroska", rate=50),
+    "tags that are not UTF-8": lambda: video(FILMED).replace(b"Lavf", b"L\xe9\xff\xfe"),
     "webm 12 fps": lambda: video(FILMED[::2], "webm", "libvpx", rate=12),
     "720p": lambda: video(cv2.resize(frame, (960, 720)) for frame in FILMED),
     "the other way": lambda: video(FILMED[:, :, ::-1]),

@@ -62,11 +62,12 @@ def frame_files(frames, folder=""):
     return {f"{folder}{number}.png": picture(frame) for number, frame in enumerate(frames, 1)}
 
 
+FAST_ENCODING = {"libx264": {"preset": "veryfast"}, "libvpx": {"deadline": "realtime"}}
+
+
 def video(frames, format="mp4", codec="libx264", rate=25, rotation=0):
     with av.open(file := io.BytesIO(), "w", format) as container:
-        stream = container.add_stream(
-            codec, Fraction(rate), {"deadline": "realtime", "preset": "veryfast"}
-        )
+        stream = container.add_stream(codec, Fraction(rate), FAST_ENCODING.get(codec, {}))
         stream.pix_fmt, stream.bit_rate = "yuv420p", 2_000_000
         if rotation:
             stream.set_display_rotation(rotation)

@@ -30,7 +30,7 @@ def video_frames(file: IO[bytes], container_format: str, limits: Limits) -> Iter
         "max_pixels": str(int(limits.max_image_megapixels * 1e6)),
     }
     try:
-        with av.open(file, "r", container_format, options, metadata_errors="replace") as container:
+        with av.open(file, "r", container_format, options) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise BadInput("the file has no video track that can be read. Send a video.")
             stream = container.streams.video[0]
