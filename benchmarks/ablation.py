@@ -14,10 +14,8 @@ from mien_training.train import train
 
 BUDGET = [
     "epochs=1",
-    "backbone='resnet18'",
-    "blocks=[2,2,2,1]",
     "size=[128,64]",
-    "people_per_batch=16",
+    "freeze_front=false",
     "blank=[0,0,0]",
     "clothes_chance=0.5",
     "recolour=0",

@@ -23,7 +23,7 @@ from tests.support.files import photo, picture, walk, write_tree
 from tests.support.server import free_port, mien
 
 SMALL = ["validation_people=2", "people_per_batch=4", "samples_per_person=2", "epochs=4"]
-SMALL_IMAGE = [*SMALL, "pretrained=false", "size=[64,32]", "optimiser.name='adamw'"]
+SMALL_IMAGE = [*SMALL, "pretrained=false", "size=[64,32]", "early_sizes=[[0.3,[64,16]]]"]
 
 
 def overriding(*lines):

@@ -12,7 +12,9 @@ from torch import nn
 from torch.nn import functional as F
 
 from mien.embedding.windows import windows
+from mien.errors import BadInput
 from mien_training import losses
+from mien_training.data.people import PersonSampler
 from mien_training.engine import fit
 from mien_training.export.convert import ExportMismatch, check, to_onnx
 from mien_training.incremental.learner import CrossDistillation
@@ -62,6 +64,21 @@ def test_every_recipe_loads(file):
         load_recipe(file.stem, ['start_from="run"'] * (file.stem == "finder") + ["seed=3"]).seed
         == 3
     )
+
+
+def test_stripes_need_not_divide_the_height_but_must_fit():
+    recipe = load_recipe("same", ["size=[96,48]", "stripes=4"])
+    assert ReidNetwork(recipe)(torch.zeros(2, *recipe.size, 3)).shape == (2, 5, recipe.widen_to)
+    with pytest.raises(BadInput, match="for every stripe"):
+        load_recipe("same", ["size=[48,48]", "stripes=4"])
+
+
+def test_a_person_with_many_pictures_has_each_drawn_as_often_as_the_others():
+    people = [str(person) for person in range(20) for _ in range(4 if person % 2 else 16)]
+    sampler, random = PersonSampler(people, range(len(people))), np.random.default_rng(0)
+    drawn = [number for _ in range(3000) for _, number in sampler.draw(random, 2, 4)]
+    times = np.bincount(drawn, minlength=len(people))
+    assert times.max() < 2 * times.min()
 
 
 def test_triplet_losses():

@@ -3,15 +3,24 @@
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from mien.embedding.fusion import BLACK, PAPER_KEPT_CLASSES, Colour
 from mien.embedding.parsing import PERHAPS_CLOTHES
 from mien.errors import BadInput
 
 RECIPES = Path(__file__).parent / "recipes"
+ROWS_PER_FEATURE = 16
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -68,6 +77,8 @@ class ImageRecipe(IdentityRecipe):
     # Smaller and so cheaper sizes to start on, each until a share of the run is done.
     early_sizes: tuple[tuple[Share, tuple[int, int]], ...] = ()
     widen_to: PositiveInt | None = None  # channels of a 1x1 convolution after a ResNet's last stage
+    # Leave a ResNet's stem and first stage as `start_from` has them: a quarter faster.
+    freeze_front: bool = False
     stripes: int = 0
     cdm: bool = True
     kept_classes: tuple[int, ...] = PAPER_KEPT_CLASSES
@@ -79,6 +90,13 @@ class ImageRecipe(IdentityRecipe):
     grey: Share = 0
     recolour: Share = 0
     mirror_average: bool = False  # the export also embeds the mirror image, at twice the cost
+
+    @model_validator(mode="after")
+    def _stripes_fit(self) -> Self:
+        heights = [self.size[0], *(height for _, (height, _) in self.early_sizes)]
+        if min(heights) < ROWS_PER_FEATURE * self.stripes:
+            raise ValueError(f"each size needs a height of {ROWS_PER_FEATURE} for every stripe")
+        return self
 
 
 class GaitRecipe(IdentityRecipe):

@@ -40,7 +40,7 @@ class Dinov2Network(nn.Module):
         scaled = F.interpolate(self.normalise(pixels), self.size, mode="bilinear")
         tokens = self.vit.forward_features(scaled).float()
         x = tokens[:, 1:].transpose(1, 2).unflatten(2, self.patches)
-        stripes = x.chunk(self.stripes, 2) if self.stripes else []
+        stripes = x.tensor_split(self.stripes, 2) if self.stripes else []
         pooled = torch.cat([tokens[:, 0], *(stripe.mean((2, 3)) for stripe in stripes)], 1)
         return self.neck(pooled).view(-1, self.parts, self.channels), x
 

@@ -31,6 +31,9 @@ class ReidNetwork(nn.Module):
         self.stripes, self.parts = recipe.stripes, 1 + recipe.stripes
         self.neck = nn.BatchNorm1d(self.parts * self.channels)
         self.neck.bias.requires_grad_(False)
+        if recipe.freeze_front:
+            for front in (self.stem, self.stages[0]):
+                front.requires_grad_(False)
 
     def feature_map(self, pixels: Tensor) -> Tensor:
         x: Tensor = self.stem(pixels)
@@ -40,7 +43,7 @@ class ReidNetwork(nn.Module):
 
     def parts_and_map(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         x = self.feature_map(pixels).float()
-        regions = [x, *x.chunk(self.stripes, 2)] if self.stripes else [x]
+        regions = [x, *x.tensor_split(self.stripes, 2)] if self.stripes else [x]
         pooled = torch.cat([region.amax((2, 3)) + region.mean((2, 3)) for region in regions], 1)
         return self.neck(pooled).view(-1, self.parts, self.channels), x
 
