@@ -61,7 +61,7 @@ def _thinned(
     width, height = max(1, round(shown_width * scale)), max(1, round(stream.height * scale))
     start, seconds, last_slot = None, 0.0, -1
     for number, frame in enumerate(frames):
-        stamp = number / rate if frame.pts is None else frame.time
+        stamp = number / rate if frame.time is None else frame.time
         start = stamp if start is None else start
         # AVI stamps reordered frames out of order; their count is the clock there.
         seconds = number / rate if stream.container.format.name == "avi" else stamp - start
