@@ -1,5 +1,7 @@
 """The re-identification network: a ResNet with last stride 1, GCA, and max + average pooling."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -26,7 +28,8 @@ class ReidNetwork(nn.Module):
         attention = [*(gca(self.channels // shrink) for shrink in (8, 4, 2)), gate()]
         self.attention = nn.ModuleList(attention if recipe.gca else [nn.Identity()] * 4)
         if recipe.widen_to:
-            self.stages[3].append(conv_bn_relu(self.channels, recipe.widen_to, 1))
+            last_stage = cast(nn.Sequential, self.stages[3])
+            last_stage.append(conv_bn_relu(self.channels, recipe.widen_to, 1))
             self.channels = recipe.widen_to
         self.stripes, self.parts = recipe.stripes, 1 + recipe.stripes
         self.neck = nn.BatchNorm1d(self.parts * self.channels)
