@@ -68,12 +68,12 @@ FAST_ENCODING = {"libx264": {"preset": "veryfast"}, "libvpx": {"deadline": "real
 def video(frames, format="mp4", codec="libx264", rate=25, rotation=0):
     with av.open(file := io.BytesIO(), "w", format) as container:
         stream = container.add_stream(codec, Fraction(rate), FAST_ENCODING.get(codec, {}))
-        stream.pix_fmt, stream.bit_rate = "yuv420p", 2_000_000
+        stream.cctx.pix_fmt, stream.cctx.bit_rate = "yuv420p", 2_000_000
         if rotation:
             stream.set_display_rotation(rotation)
         for number, pixels in enumerate(frames):
             if not number:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.cctx.height, stream.cctx.width = pixels.shape[:2]
             container.mux(
                 stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24"))
             )

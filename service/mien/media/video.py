@@ -35,8 +35,8 @@ def video_frames(file: IO[bytes], container_format: str, limits: Limits) -> Iter
                 raise BadInput("the file has no video track that can be read. Send a video.")
             stream = container.streams.video[0]
             _check_duration((container.duration or 0) / av.time_base, limits)
-            check_pixels(stream.width, stream.height, limits)
-            stream.thread_type = "AUTO"
+            check_pixels(stream.cctx.width, stream.cctx.height, limits)
+            stream.cctx.thread_type = "AUTO"
             yield from _thinned(container.decode(stream), stream, limits)
     except av.FFmpegError as error:
         raise BadInput(
@@ -56,9 +56,9 @@ def _thinned(
     frames: Iterator[av.VideoFrame], stream: av.VideoStream, limits: Limits
 ) -> Iterator[Frame]:
     rate, reformatter = float(stream.guessed_rate or FRAME_RATE), VideoReformatter()
-    shown_width = stream.width * float(stream.sample_aspect_ratio or 1)
-    scale = min(1, LONG_SIDE / max(shown_width, stream.height, 1))
-    width, height = max(1, round(shown_width * scale)), max(1, round(stream.height * scale))
+    shown_width = stream.cctx.width * float(stream.sample_aspect_ratio or 1)
+    scale = min(1, LONG_SIDE / max(shown_width, stream.cctx.height, 1))
+    width, height = max(1, round(shown_width * scale)), max(1, round(stream.cctx.height * scale))
     start, seconds, last_slot = None, 0.0, -1
     for number, frame in enumerate(frames):
         stamp = number / rate if frame.time is None else frame.time
