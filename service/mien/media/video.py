@@ -31,7 +31,7 @@ def video_frames(file: IO[bytes], container_format: str, limits: Limits) -> Iter
     }
     try:
         with av.open(file, "r", container_format, options) as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
+            if not container.streams.video or container.streams.video[0].cctx is None:
                 raise BadInput("the file has no video track that can be read. Send a video.")
             stream = container.streams.video[0]
             _check_duration((container.duration or 0) / av.time_base, limits)

@@ -32,13 +32,14 @@ class PersonSampler:
         for number, (person, group) in enumerate(zip(people, groups, strict=True)):
             by_person.setdefault(person, {}).setdefault(group, []).append(number)
         self.samples = [list(by_person[person].values()) for person in sorted(by_person)]
+        self.group_counts = np.array([len(groups) for groups in self.samples])
 
     def __len__(self) -> int:
         return len(self.samples)
 
     def draw(self, random: np.random.Generator, p: int, k: int) -> Iterator[tuple[int, int]]:
         """(person's number, sample's number) pairs."""
-        weights = np.array([max(len(groups), k) for groups in self.samples])
+        weights = np.maximum(self.group_counts, k)
         for person in random.choice(len(self), min(p, len(self)), False, weights / weights.sum()):
             groups = self.samples[person]
             for group in np.resize(random.permutation(len(groups)), k):
