@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from mien.embedding.bundle import SHIPPED, Bundle
+from mien.models.bundle import SHIPPED, Bundle
 from tests.support.server import Server
 
 

@@ -23,7 +23,7 @@ import typer
 from PIL import Image
 
 from benchmarks.common import fresh_server, print_row
-from mien.errors import Unavailable
+from mien.core.errors import Unavailable
 from tests.support.covariates import enrol_everyone, parcels, plain_walk, walk_with_a_parcel
 from tests.support.files import photo, picture, video, zipped
 from tests.support.server import Server, eventually

@@ -11,13 +11,13 @@ import typer
 
 from benchmarks import pictures
 from benchmarks.common import fresh_server, print_row, seconds
-from mien.embedding.embedder import unit
-from mien.gallery import tables
-from mien.gallery.database import Database
-from mien.gallery.encoding import pack_vector, unpack_vectors
+from mien.core.vectors import unit
 from mien.gallery.live import Embedders, LiveGallery
 from mien.gallery.versions import ACTIVE
 from mien.settings import Settings
+from mien.store import tables
+from mien.store.database import Database
+from mien.store.encoding import pack_vector, unpack_vectors
 from tests.support.files import photo
 
 PER_PERSON, BATCH, QUERIES = 10, 10_000, 100

@@ -16,13 +16,13 @@ import typer
 
 from benchmarks import baselines, pictures, walks
 from benchmarks.common import fresh_server, print_row, seconds
+from mien.core.observation import Crop
 from mien.demo.drawing import portrait, street, walk_silhouettes, walk_video
-from mien.embedding.bundle import SHIPPED, Bundle
-from mien.embedding.crops import Crop
 from mien.embedding.embedder import Embedder
-from mien.embedding.silhouettes import silhouette
 from mien.evaluation.gait_sets import cross_view_rank1
+from mien.models.bundle import SHIPPED, Bundle
 from mien.settings import usable_cores
+from mien.vision.silhouettes import silhouette
 from tests.support.files import frame_files, npy, picture, video, wide_scene, write_tree, zipped
 from tests.support.server import KEY, mien
 
@@ -98,12 +98,16 @@ def on_threads(works, each):
 
 def networks_alone(*spaces):
     models, sample = [Embedder(Bundle.load(SHIPPED / s), 1) for s in spaces], Crop(crop(0))
-    return partial(on_threads, [lambda: [m(sample) for m in models]] * usable_cores(), 150)
+    return partial(
+        on_threads, [lambda: [m.embed_crop(sample) for m in models]] * usable_cores(), 150
+    )
 
 
-def print_share(name, rate, bare):
+def print_share(name, rate, networks_rate):
     print_row(
-        name, f"{rate:.0f} a second", f"{rate / bare:.0%} of our networks alone, on every core"
+        name,
+        f"{rate:.0f} a second",
+        f"{rate / networks_rate:.0%} of our networks alone, on every core",
     )
 
 

@@ -7,14 +7,15 @@ import numpy as np
 import typer
 
 from benchmarks.common import cached_vectors, print_row
-from mien.embedding.bundle import SHIPPED, Bundle
+from mien.core.limits import Limits
+from mien.core.observation import Walk
 from mien.embedding.embedder import Embedder
-from mien.embedding.intake import Intake
-from mien.embedding.silhouettes import Walk, align, body_of
 from mien.evaluation.gait_sets import GALLERY_SEQUENCES, casia_b, cross_view_rank1
 from mien.evaluation.inputs import in_parallel, read_walks
 from mien.evaluation.open_set import Labelled, open_set
-from mien.media.limits import Limits
+from mien.models.bundle import SHIPPED, Bundle
+from mien.vision.intake import Intake
+from mien.vision.silhouettes import align, body_of
 
 DEGRADED_VIEWS = ("036", "090", "144")
 
@@ -39,7 +40,7 @@ def embedded(casia, poor=False):
     """The test recordings and their vectors."""
     test = [r for r in casia_b(casia).test if not poor or r.view in DEGRADED_VIEWS]
     recordings, walks = zip(*read_walks(test, Intake(Limits())), strict=True)
-    embed = Embedder(Bundle.load(SHIPPED / "gait"), 1)
+    embed = Embedder(Bundle.load(SHIPPED / "gait"), 1).embed_walk
 
     def compute():
         work = in_parallel(lambda walk: embed(degraded(walk) if poor else walk), walks, "Walks")

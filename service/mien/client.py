@@ -12,7 +12,7 @@ from urllib.parse import quote
 import httpx
 
 from mien import schemas
-from mien.errors import MienError, Unavailable
+from mien.core.errors import MienError, Unavailable
 
 # A path, bare content, or content with the name that errors should call it by.
 Source = str | PathLike[str] | bytes | tuple[str, bytes | IO[bytes]]

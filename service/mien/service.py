@@ -8,19 +8,18 @@ from datetime import timedelta
 
 from threadpoolctl import threadpool_limits
 
-from mien.embedding.intake import Intake
-from mien.gallery.audit import AuditLog
-from mien.gallery.database import Database
+from mien.access.audit import AuditLog
+from mien.access.keys import Keys, new_secret
 from mien.gallery.enrolment import Enroller
-from mien.gallery.keys import Keys, new_secret
 from mien.gallery.live import Embedders, LiveGallery
 from mien.gallery.people import People
-from mien.gallery.search import Searcher
-from mien.gallery.tables import now
 from mien.gallery.threshold import REFIT_SHARE
+from mien.jobs.queue import Worker
 from mien.settings import Settings
+from mien.store.database import Database
+from mien.store.tables import now
 from mien.updates.runner import JobRunner
-from mien.updates.worker import Worker
+from mien.vision.intake import Intake
 
 HOUSEKEEPING_SECONDS, COMPACTION_SECONDS = 10, 600
 logger = logging.getLogger(__name__)
@@ -47,7 +46,6 @@ class Service:
         embedders = Embedders(database, settings.threads)
         self.live = LiveGallery(database, embedders, settings)
         self.enroller = Enroller(database, embedders)
-        self.searcher = Searcher(database, self.live, self.audit)
         runner = JobRunner(database, embedders, settings)
         self.jobs, self.switcher = runner.jobs, runner.switcher
         self.worker = Worker(runner, "server")

@@ -9,8 +9,8 @@ from platformdirs import user_data_path
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from mien.errors import BadInput
-from mien.media.limits import Limits
+from mien.core.errors import BadInput
+from mien.core.limits import Limits
 
 MAX_DEFAULT_THREADS = 8
 

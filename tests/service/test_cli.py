@@ -105,7 +105,7 @@ def test_evaluate_on_folders_of_pictures_and_of_walks(tmp_path):
 
 def test_the_service_never_imports_torch_nor_training_faiss():
     for modules, unwanted in (
-        ("mien.api.app, mien.cli.main, mien.evaluation.plots, mien.embedding.walker", "torch"),
+        ("mien.api.app, mien.cli.main, mien.evaluation.plots, mien.vision.walker", "torch"),
         ("mien_training.incremental.job, mien_training.evaluate, mien.evaluation.measure", "faiss"),
     ):
         check = f"import sys, {modules}; sys.exit({unwanted!r} in sys.modules)"

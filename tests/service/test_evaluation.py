@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
+from mien.core.errors import BadInput
+from mien.core.limits import Limits
+from mien.core.vectors import unit
 from mien.demo.drawing import walk_silhouettes
-from mien.embedding.embedder import unit
-from mien.embedding.intake import Intake
-from mien.errors import BadInput
 from mien.evaluation import image_sets
 from mien.evaluation.gait_sets import Recording, casia_b, cross_view_rank1, opengait_frames
 from mien.evaluation.image_sets import Protocol, Shot
 from mien.evaluation.inputs import read_walks
-from mien.media.limits import Limits
+from mien.vision.intake import Intake
 from tests.support.files import frame_files, write_tree
 
 

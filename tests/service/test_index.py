@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mien.core.vectors import unit
 from mien.embedding.calibration import fit_tail, impostor_scores
-from mien.embedding.embedder import unit
 from mien.gallery.index import VectorIndex
 from mien.gallery.slots import Entry
 from mien.gallery.threshold import Threshold

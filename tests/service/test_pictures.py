@@ -10,15 +10,17 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from mien.client import Refused
+from mien.core.box import Box
+from mien.core.errors import MienError
+from mien.core.limits import Limits
+from mien.core.observation import Crop
+from mien.core.parsing import PAPER_KEPT_CLASSES
 from mien.demo.drawing import portrait, portrait_with_labels, street
-from mien.embedding.bundle import SHIPPED, Bundle
-from mien.embedding.crops import Box, Crop
 from mien.embedding.embedder import Embedder
-from mien.embedding.fusion import PAPER_KEPT_CLASSES, resize, resize_labels
-from mien.embedding.pictures import read_crop
-from mien.errors import MienError
 from mien.media.images import decode_image
-from mien.media.limits import Limits
+from mien.media.resizing import resize, resize_labels
+from mien.models.bundle import SHIPPED, Bundle
+from mien.vision.pictures import read_crop
 from tests.support.files import photo, picture, wide_scene
 
 PIXELS = portrait(1)
@@ -139,7 +141,7 @@ def test_with_a_mask_repainting_the_clothes_changes_nothing(changed_model, heigh
     noise = np.random.default_rng(seed).integers(0, 256, pixels.shape, np.uint8)
     repainted = np.where(np.isin(labels, PAPER_KEPT_CLASSES)[..., None], pixels, noise)
     first, second = (
-        changed_model(
+        changed_model.embed_crop(
             read_crop(io.BytesIO(picture(p, "BMP")), Limits(), mask=io.BytesIO(schp_png(labels)))[0]
         )
         for p in (pixels, repainted)
@@ -148,7 +150,7 @@ def test_with_a_mask_repainting_the_clothes_changes_nothing(changed_model, heigh
 
 
 def test_overlapping_runs_give_what_a_lone_run_gives():
-    embed = Embedder(Bundle.load(SHIPPED / "changed"), threads=2)
+    embed = Embedder(Bundle.load(SHIPPED / "changed"), threads=2).embed_crop
     crops = [Crop(portrait_with_labels(person)[0]) for person in range(4)]
     alone = [embed(crop) for crop in crops]
     with ThreadPoolExecutor(4) as pool:

@@ -13,19 +13,20 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from mien.core.errors import BadInput, Conflict
+from mien.core.observation import Crop, Observation
+from mien.core.spaces import SPACES
 from mien.demo.drawing import portrait
-from mien.embedding.bundle import SHIPPED, SPACES, Bundle
-from mien.embedding.crops import Crop
 from mien.embedding.embedder import Embedder
-from mien.errors import BadInput, Conflict
-from mien.gallery import tables
-from mien.gallery.backup import back_up, restore
-from mien.gallery.database import Database
-from mien.gallery.encoding import StoredInput
 from mien.gallery.enrolment import Enroller, NewSample
 from mien.gallery.live import Embedders, LiveGallery
 from mien.gallery.people import People
+from mien.models.bundle import SHIPPED, Bundle
 from mien.settings import Settings
+from mien.store import tables
+from mien.store.backup import back_up, restore
+from mien.store.database import Database
+from mien.store.encoding import StoredInput
 from mien.updates import switch
 from mien.updates.switch import Switcher
 
@@ -58,13 +59,17 @@ def store(request, tmp_path):
     store.database.close()
 
 
+def observed(person):
+    return Observation(crops=(Crop(portrait(person)),))
+
+
 def new(person):
-    return NewSample(StoredInput.of(Crop(portrait(person))), f"digest {person}")
+    return NewSample(StoredInput.of(observed(person)), f"digest {person}")
 
 
 def best_score(store, person, space="same"):
     served = store.live.current()[space]
-    return served.index.search(served.embed(Crop(portrait(person))), 1)[0].score
+    return served.index.search(served.embed(observed(person)), 1)[0].score
 
 
 def other_weights():

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from mien.client import Refused
+from mien.core.vectors import unit
 from mien.demo.drawing import walk_silhouettes
-from mien.embedding.bundle import SHIPPED, Bundle, Calibration
-from mien.embedding.embedder import unit
 from mien.gallery.slots import Entry
 from mien.gallery.versions import Version
+from mien.models.bundle import SHIPPED, Bundle, Calibration
 from mien.schemas import CovariateResult
 from mien.updates.metric import metric_candidate
 from mien.updates.validation import Trial
@@ -25,7 +25,7 @@ from tests.support.covariates import (
 from tests.support.files import frame_files, photo, tarred, walk, write_tree, zipped
 from tests.support.server import eventually
 
-BASE = Version("gait", "f", "shipped", Calibration(mean=0, spread=0.1))
+BASE = Version("gait", "f", "shipped", Calibration(mean=0, std=0.1))
 
 
 def synthetic_gallery(coat_strength):

@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from mien.client import Refused
+from mien.core.errors import MienError, TooLarge
+from mien.core.limits import Limits
+from mien.core.observation import Walk
 from mien.demo.drawing import street, walk_labels, walk_silhouettes, walk_video
-from mien.embedding.bundle import SHIPPED, Bundle
 from mien.embedding.embedder import Embedder
-from mien.embedding.intake import Intake
-from mien.embedding.silhouettes import Walk, silhouette
 from mien.embedding.windows import windows
-from mien.errors import MienError, TooLarge
-from mien.media.limits import Limits
+from mien.models.bundle import SHIPPED, Bundle
+from mien.vision.intake import Intake
+from mien.vision.silhouettes import silhouette
 from tests.support.files import frame_files, npy, photo, picture, tarred, video, walk, zipped
 
 RAW = walk_silhouettes(1, 30)
@@ -31,7 +32,7 @@ LITTER = {
 
 
 def read(content, **limits):
-    return Intake(Limits(**limits)).read(io.BytesIO(content), "walk").sample.silhouettes
+    return Intake(Limits(**limits)).read(io.BytesIO(content), "walk").walk.silhouettes
 
 
 def with_specks():

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from mien.demo.drawing import walk_silhouettes
-from mien.embedding.silhouettes import silhouette
+from mien.vision.silhouettes import silhouette
 from tests.support.files import npy, zipped
 
 PEOPLE, SHOTS = 20, 3

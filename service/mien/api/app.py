@@ -17,13 +17,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.formparsers import MultiPartParser
 
 import mien
-from mien.api import admin_routes, gallery_routes, search_routes, update_routes
-from mien.api.observation import Metrics, Observe
+from mien.api import access_routes, gallery_routes, review_routes, search_routes, update_routes
+from mien.api.monitoring import Metrics, Monitor
 from mien.api.problems import explain_errors
-from mien.gallery.database import holding
 from mien.logs import configure_logs
 from mien.service import Service
 from mien.settings import Settings
+from mien.store.database import locked_database
 
 CONSOLE = Path(mien.__file__).parent / "console"
 SHUTDOWN_SECONDS = 10
@@ -53,15 +53,16 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.metrics = service, Metrics()
-    app.add_middleware(Observe, metrics=app.state.metrics)
+    app.add_middleware(Monitor, metrics=app.state.metrics)
     explain_errors(app)
     for router in (
         search_routes.router,
+        review_routes.router,
         gallery_routes.router,
         gallery_routes.admin_router,
         update_routes.router,
-        admin_routes.router,
-        admin_routes.metrics_router,
+        access_routes.router,
+        access_routes.metrics_router,
     ):
         app.include_router(router)
 
@@ -99,7 +100,7 @@ def serve(
     # uvicorn raises the signal again once it has stopped. Python would then wait for a running
     # job's thread; the default action does not, and the job resumes at the next start.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with holding(settings) as database:
+    with locked_database(settings) as database:
         service = Service(settings, database)
         service.start()
         config = uvicorn.Config(

@@ -1,14 +1,15 @@
 """Fields that several calls share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import File, Form, Path, Query, UploadFile
 from pydantic import AfterValidator
 
-from mien.api.access import Context
-from mien.embedding.crops import Box
-from mien.embedding.intake import Reading
-from mien.gallery.names import clean_name
+from mien.api.guard import Context
+from mien.core.box import Box
+from mien.core.names import clean_name
+from mien.core.observation import Observation
+from mien.embedding.windows import windows
 from mien.schemas import Clothes
 
 LARGEST_ID = 2**63 - 1
@@ -37,9 +38,20 @@ Identifier = Annotated[str, Path(pattern=r"^[0-9a-zA-Z_-]+$")]
 
 def read_upload(
     call: Context, file: UploadFile, box: str | None = None, mask: UploadFile | None = None
-) -> Reading:
+) -> Observation:
     given = mask if mask and (mask.size or mask.filename) else None  # a form's untouched file input
     where = Box.parse(box) if box and box.strip() else None
     return call.service.intake.read(
         file.file, file.filename or "file", where, given.file if given else None
     )
+
+
+def seen(observation: Observation) -> dict[str, Any]:
+    """The fields of `schemas.Seen`."""
+    frames = observation.frames
+    return {
+        "modality": observation.modality,
+        "box": observation.box,
+        "frames": frames,
+        "windows": frames and len(windows(frames)),
+    }

@@ -6,9 +6,9 @@ from fastapi import File, Form, UploadFile
 from pydantic import BaseModel, Field
 
 from mien.api import fields
-from mien.api.access import Call, guarded_router
-from mien.errors import BadInput
-from mien.gallery.names import clean_name, optional_name
+from mien.api.guard import Call, guarded_router
+from mien.core.errors import BadInput
+from mien.core.names import clean_name, optional_name
 from mien.schemas import EnrolledSample, Enrolment, PeoplePage, Person
 
 router = guarded_router("enrol", "gallery")
@@ -41,9 +41,9 @@ def enrol(
         raise BadInput("A `mask` belongs to one picture. Send one request for each picture.")
     new, seen = [], []
     for upload in file:
-        reading = fields.read_upload(call, upload, box, mask)
-        new.append(call.service.enroller.prepare(reading, *tags))
-        seen.append(reading.seen)
+        observation = fields.read_upload(call, upload, box, mask)
+        new.append(call.service.enroller.prepare(observation, *tags))
+        seen.append(fields.seen(observation))
     added = call.service.enroller.enrol(call.key_name, name, new)
     samples = [
         EnrolledSample(**s, sample_id=n, new=fresh)

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from mien.errors import MienError
+from mien.core.errors import MienError
 from mien.schemas import Problem
 
 MEDIA_TYPE = "application/problem+json"

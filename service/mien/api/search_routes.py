@@ -1,27 +1,21 @@
 """Asking who someone is."""
 
 import base64
+import uuid
 from typing import Annotated
 
 from fastapi import File, Form, Response, UploadFile
-from pydantic import BaseModel
 
 from mien.api import fields
-from mien.api.access import Call, guarded_router
-from mien.embedding.embedder import space_for
-from mien.embedding.explanation import explain, thumbnail
-from mien.errors import BadInput
-from mien.gallery.encoding import png
-from mien.gallery.names import optional_name
-from mien.gallery.search import Question
+from mien.api.guard import Call, guarded_router
+from mien.core.errors import BadInput
+from mien.core.names import optional_name
+from mien.embedding.explanation import explain
+from mien.gallery.search import Question, compare, search
+from mien.media.png import png
 from mien.schemas import Answer, Explanation, Verification
 
 router = guarded_router("query", "search")
-
-
-class Review(BaseModel):
-    person_id: fields.PersonId
-    confirmed: bool
 
 
 @router.post("/query", response_model=Answer)
@@ -36,11 +30,23 @@ def query(
     covariate: fields.Covariate = None,
 ) -> Response:
     """Rank the enrolled people for a picture or a walk. The file is not kept."""
+    service = call.service
     question = Question(
-        top_k, clothes, optional_name(camera, "camera"), optional_name(covariate, "covariate")
+        top_k, optional_name(camera, "camera"), optional_name(covariate, "covariate")
     )
-    reading = fields.read_upload(call, file, box, mask)
-    answer = call.service.searcher.identify(call.key_name, reading, question)
+    observation = fields.read_upload(call, file, box, mask)  # media, vision
+    served = service.live.current()[observation.space(clothes)]  # one version, start to end
+    vector = served.embed(observation)  # embedding
+    found = search(service.database, served, vector, question)  # gallery
+    answer = Answer(
+        **fields.seen(observation),
+        query_id=uuid.uuid4().hex,
+        model_version=served.version.name,
+        decision=found.decision,
+        threshold=found.threshold,
+        matches=found.matches,
+    )
+    service.audit.query(call.key_name, answer, found.best_person, observation.digest)  # access
     # FastAPI would go back to a thread only to validate the answer again.
     return Response(answer.model_dump_json(), media_type="application/json")
 
@@ -60,7 +66,20 @@ def verify(
         fields.read_upload(call, file[0], first_box),
         fields.read_upload(call, file[1], second_box),
     )
-    return call.service.searcher.verify(call.key_name, first, second, clothes)
+    if first.modality != second.modality:
+        raise BadInput("A picture cannot be compared with a walk. Send two of one kind.")
+    served = call.service.live.current()[first.space(clothes)]
+    comparison = compare(served, served.embed(first), served.embed(second))
+    answer = Verification(
+        query_id=uuid.uuid4().hex,
+        modality=first.modality,
+        model_version=served.version.name,
+        decision=comparison.decision,
+        score=comparison.score,
+        threshold=comparison.threshold,
+    )
+    call.service.audit.verification(call.key_name, answer, [first.digest, second.digest])
+    return answer
 
 
 @router.post("/explain")
@@ -72,28 +91,10 @@ def explain_file(
     mask: fields.Mask = None,
 ) -> Explanation:
     """What the model sees: the crop, its mask and a heat map, or a walk's silhouettes."""
-    reading = fields.read_upload(call, file, box, mask)
-    embedder = call.service.live.current()[space_for(reading.sample, clothes)].embedder
+    observation = fields.read_upload(call, file, box, mask)
+    embedder = call.service.live.current()[observation.space(clothes)].embedder
     pictures = {
         name: base64.b64encode(png(p)).decode()
-        for name, p in explain(embedder, reading.sample).items()
+        for name, p in explain(embedder, observation).items()
     }
-    return Explanation(**reading.seen, pictures=pictures)
-
-
-@router.post("/query/{query_id}/review", status_code=204)
-def review(call: Call, query_id: fields.Identifier, verdict: Review) -> None:
-    """Record in the audit log that a match was confirmed or rejected."""
-    person = call.service.people.number(verdict.person_id)
-    call.service.audit.review(call.key_name, query_id, person, verdict.confirmed)
-
-
-@router.get(
-    "/samples/{sample_id}/thumbnail",
-    response_class=Response,
-    responses={200: {"content": {"image/png": {}}}},
-)
-def sample_thumbnail(call: Call, sample_id: fields.SampleId) -> Response:
-    return Response(
-        png(thumbnail(call.service.people.stored_input(sample_id).sample())), media_type="image/png"
-    )
+    return Explanation(**fields.seen(observation), pictures=pictures)

@@ -5,14 +5,15 @@ from typing import Annotated
 from fastapi import File, Form, Response, UploadFile
 
 from mien.api import fields
-from mien.api.access import Call, guarded_router
-from mien.embedding.bundle import Bundle
-from mien.embedding.intake import digest_of
-from mien.errors import BadInput, Conflict, naming
-from mien.gallery.names import clean_name
+from mien.api.guard import Call, guarded_router
+from mien.core.errors import BadInput, Conflict, naming
+from mien.core.names import clean_name
+from mien.jobs.queue import any_worker_trains
+from mien.models.bundle import Bundle
 from mien.schemas import Job, JobAccepted, Method, ModelVersion
+from mien.updates.submission import submit_update
 from mien.updates.uploads import checked_archive
-from mien.updates.worker import any_worker_trains
+from mien.vision.intake import digest_of
 
 router = guarded_router("admin", "updates", limit="max_update_bytes")
 
@@ -39,8 +40,8 @@ def start_update(
             raise BadInput(
                 "method=ilgaco learns from walks, and these are pictures. Use method=metric."
             )
-        job_id = service.jobs.create(
-            call.key_name, covariate, method, archive, digest_of([file.file])
+        job_id = submit_update(
+            service.database, call.key_name, covariate, method, archive, digest_of([file.file])
         )
     service.worker.enqueue(service.jobs.get(job_id))
     response.headers["Location"] = f"/incremental-update/{job_id}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

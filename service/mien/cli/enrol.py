@@ -17,7 +17,7 @@ from mien.cli.common import (
     Url,
 )
 from mien.cli.folders import packed, samples_in
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 from mien.media.folders import children, is_note, subfolders
 
 if TYPE_CHECKING:

@@ -34,8 +34,8 @@ def packed(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
 
 def samples_in(folder: Path) -> Iterator[Path]:
     """Each file is a sample, except that a folder of silhouette frames is one walk."""
-    from mien.embedding.frame_files import is_frame
-    from mien.media.limits import Limits
+    from mien.core.limits import Limits
+    from mien.vision.frame_files import is_frame
 
     inside = [path for path in children(folder) if not is_note(path)]
     if inside and all(path.is_file() for path in inside):

@@ -5,13 +5,13 @@ import sys
 import typer
 
 import mien
-from mien.cli import enrol, manage, models, operate, search
-from mien.errors import MienError
+from mien.cli import enrol, manage, models, operate, search, training
+from mien.core.errors import MienError
 
 app = typer.Typer(
     help=mien.__doc__, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False
 )
-for commands in (operate.app, enrol.app, search.app, manage.app, models.app):
+for commands in (operate.app, enrol.app, search.app, manage.app, models.app, training.app):
     app.add_typer(commands)
 
 

@@ -1,19 +1,16 @@
-"""Commands that manage people, keys, jobs and model versions, through a running service."""
+"""Commands that manage people, keys and jobs, through a running service."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import typer
 
-from mien.cli.common import ApiKey, AsJson, Data, ExistingPath, Url, connect, print_records
-from mien.cli.folders import packed
-from mien.errors import Conflict
+from mien.cli.common import ApiKey, AsJson, Data, Url, connect, print_records
 
 app = typer.Typer()
-people, keys, jobs, models = (typer.Typer(no_args_is_help=True) for _ in range(4))
+people, keys, jobs = (typer.Typer(no_args_is_help=True) for _ in range(3))
 app.add_typer(people, name="people", help="List, rename, merge and erase people.")
 app.add_typer(keys, name="keys", help="Create, list and revoke API keys.")
 app.add_typer(jobs, name="jobs", help="List and cancel update jobs.")
-app.add_typer(models, name="models", help="List, install and roll back model versions.")
 
 
 @people.command("list")
@@ -90,40 +87,3 @@ def list_jobs(
 def cancel(job_id: str, data: Data = None, url: Url = None, key: ApiKey = None) -> None:
     """Stop a job. Its samples are still enrolled."""
     connect(data, url, key).cancel(job_id)
-
-
-@models.command("list")
-def list_versions(
-    as_json: AsJson = False, data: Data = None, url: Url = None, key: ApiKey = None
-) -> None:
-    """Every version, and which are active."""
-    print_records(
-        connect(data, url, key).versions(),
-        ("version", "active", "origin", "replaced", "created_at"),
-        as_json,
-    )
-
-
-@models.command()
-def install(bundle: ExistingPath, data: Data = None, url: Url = None, key: ApiKey = None) -> None:
-    """Switch to a bundle made by `mien export`."""
-    with packed(bundle) as archive:
-        print(f"{connect(data, url, key).install(archive).version} is active.")
-
-
-@models.command()
-def rollback(
-    version: Annotated[
-        str, typer.Argument(help="A version such as gait-3, or a model's name for one step back.")
-    ],
-    data: Data = None,
-    url: Url = None,
-    key: ApiKey = None,
-) -> None:
-    """Make another version active."""
-    client = connect(data, url, key)
-    for active in (known for known in client.versions() if known.active and known.model == version):
-        if active.replaced is None:
-            raise Conflict(f"{active.version} is the first version, so there is none to return to.")
-        version = active.replaced
-    print(f"{client.activate(version).version} is active.")

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from mien.cli.common import Data, ExistingPath
-from mien.errors import BadInput
+from mien.cli.search import print_answer
+from mien.core.errors import BadInput
 
 app = typer.Typer()
 Host = Annotated[str | None, typer.Option(show_default="127.0.0.1")]
@@ -35,7 +36,7 @@ def demo(data: Data = None, host: Host = None, port: Port = None) -> None:
     settings = load_settings(data=data or user_data_path("mien-demo"), host=host, port=port)
     # Whatever the environment says, drawn people never go into a real gallery.
     settings = settings.model_copy(update={"database_url": None, "url": None})
-    serve(settings, once_ready=lambda: tour(settings), log_requests=False)
+    serve(settings, once_ready=lambda: tour(settings, print_answer), log_requests=False)
 
 
 @app.command()
@@ -50,9 +51,9 @@ def worker(data: Data = None) -> None:
 @app.command()
 def backup(file: Path, data: Data = None) -> None:
     """Write all stored data to one file, also while the service runs."""
-    from mien.gallery.backup import back_up
-    from mien.gallery.database import DATABASE_FILE, Database
     from mien.settings import load_settings
+    from mien.store.backup import back_up
+    from mien.store.database import DATABASE_FILE, Database
 
     settings = load_settings(data=data)
     if settings.database_url is None and not (settings.data / DATABASE_FILE).exists():
@@ -65,11 +66,11 @@ def backup(file: Path, data: Data = None) -> None:
 @app.command()
 def restore(file: ExistingPath, data: Data = None) -> None:
     """Load a backup into a new data folder or an empty database."""
-    from mien.gallery.backup import restore
-    from mien.gallery.database import holding
     from mien.settings import load_settings
+    from mien.store.backup import restore
+    from mien.store.database import locked_database
 
     settings = load_settings(data=data)
-    with holding(settings) as database:
+    with locked_database(settings) as database:
         restore(file, database, settings.data)
     print("Restored. Start `mien serve`.")

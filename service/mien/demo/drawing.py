@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mien.media.images import Pixels
+from mien.core.pixels import Pixels
 
 HAIR, UPPER, COAT, PANTS, FACE, ARM, LEG, SHOE = 2, 5, 7, 9, 13, 14, 16, 18  # LIP's classes
 SKINS = [(236, 196, 168), (128, 84, 58), (206, 158, 118), (88, 58, 44), (224, 176, 146)]
@@ -80,8 +80,8 @@ def _along(start: Point, angle: float, length: float) -> Point:
     return start[0] + length * math.sin(angle), start[1] + length * math.cos(angle)
 
 
-def _figure(canvas: _Canvas, build: Build, phase: float, side_on: bool, coat: bool) -> None:
-    """Side on, the figure faces left."""
+def _draw_person(canvas: _Canvas, build: Build, phase: float, side_on: bool, coat: bool) -> None:
+    """Side on, the person faces left."""
     half = build.girth * (0.06 if side_on else 0.095) + 0.014 * coat
     lean, top = -build.stoop * side_on, COAT if coat else UPPER
     shoulder, bone = 2.9 * build.head, (0.97 - build.hip) / 2
@@ -152,7 +152,9 @@ def portrait_with_labels(person: int, outfit: int = 0, shot: int = 0) -> tuple[P
     canvas = _Canvas(
         (256, 128), (random.uniform(60, 68), random.uniform(6, 11)), random.uniform(230, 240)
     )
-    _figure(canvas, Build.of(person), random.uniform(0, 2 * math.pi), side_on=False, coat=False)
+    _draw_person(
+        canvas, Build.of(person), random.uniform(0, 2 * math.pi), side_on=False, coat=False
+    )
     painted = _paint(canvas.labels, person, outfit, street(256, 128, 100 * person + shot))
     return np.asarray(cv2.GaussianBlur(painted, (3, 3), 0)), canvas.labels
 
@@ -167,7 +169,9 @@ def walk_labels(person: int, frames: int = 60, coat: bool = False, shot: int = 0
     start, height = random.uniform(0, 2 * math.pi), random.uniform(130, 160)
     for frame, x in enumerate(np.linspace(265, 55, frames)):
         canvas = _Canvas((240, 320), (x, 45), height)
-        _figure(canvas, build, start + 2 * math.pi * frame / build.period, side_on=True, coat=coat)
+        _draw_person(
+            canvas, build, start + 2 * math.pi * frame / build.period, side_on=True, coat=coat
+        )
         drawn.append(canvas.labels)
     return np.stack(drawn)
 

@@ -1,19 +1,20 @@
 """What `mien demo` does once its service is up."""
 
 import io
+from collections.abc import Callable
 
 import numpy as np
 
-from mien.cli.search import print_answer
 from mien.client import Client
 from mien.demo.drawing import portrait, walk_silhouettes
-from mien.gallery.encoding import png
+from mien.media.png import png
+from mien.schemas import Answer
 from mien.settings import Settings
 
 PEOPLE, SOUGHT = 5, 2
 
 
-def tour(settings: Settings) -> None:
+def tour(settings: Settings, print_answer: Callable[[Answer], None]) -> None:
     with Client(settings.service_url, settings.known_key() or "") as client:
         for person in range(1, PEOPLE + 1):
             np.save(walk := io.BytesIO(), walk_silhouettes(person))

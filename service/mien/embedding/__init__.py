@@ -1,1 +1,1 @@
-"""Pictures and walks to vectors."""
+"""Observations to vectors."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.embedding.bundle import Calibration
+from mien.models.bundle import Calibration
 
 _TAIL_RATES = np.array([0.3, 0.1, 0.03, 0.01, 0.003, 0.001])
 
@@ -21,12 +21,12 @@ def fit_tail(impostor_scores: NDArray[Any]) -> Calibration:
     """A line through the upper quantiles. Only the tail matters, and it is a heavy one."""
     rates = _TAIL_RATES[: max(2, int(np.sum(_TAIL_RATES * len(impostor_scores) >= 3)))]
     quantiles = np.arctanh(np.quantile(impostor_scores, 1 - rates).clip(-0.9999, 0.9999))
-    spread, mean = np.polyfit([deviate(rate) for rate in rates], quantiles, 1)
-    return Calibration(mean=float(mean), spread=float(spread))
+    std, mean = np.polyfit([deviate(rate) for rate in rates], quantiles, 1)
+    return Calibration(mean=float(mean), std=float(std))
 
 
 def score_exceeded_at(rate: float, tail: Calibration, shift: float = 0) -> float:
-    return math.tanh(tail.mean + shift + tail.spread * deviate(rate))
+    return math.tanh(tail.mean + shift + tail.std * deviate(rate))
 
 
 def impostor_scores(vectors: NDArray[np.float32], people: NDArray[Any]) -> NDArray[np.float32]:

@@ -1,36 +1,25 @@
-"""Runs a bundle: a normalised input goes in, a unit vector comes out."""
-
-from typing import Any
+"""Runs a bundle: an observation goes in, a unit vector comes out."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mien.embedding.bundle import MODEL, PARSER, Bundle, Space
-from mien.embedding.crops import Crop
-from mien.embedding.fusion import cdm, resize
-from mien.embedding.parsing import Parser
-from mien.embedding.session import Session
-from mien.embedding.silhouettes import Walk
+from mien.core.observation import Crop, Observation, Walk
+from mien.core.pixels import Pixels
+from mien.core.vectors import Vectors, unit
+from mien.embedding.cdm import cdm_input
 from mien.embedding.windows import WINDOW, windows
-from mien.errors import BadInput
-from mien.media.images import Pixels
-from mien.schemas import Clothes
-
-Vectors = NDArray[np.float32]
-Sample = Crop | Walk
+from mien.media.resizing import resize
+from mien.models.bundle import MODEL, PARSER, Bundle
+from mien.models.reference import (
+    check_reference,
+    reference_input,
+    reference_picture,
+    reference_values,
+    trial_run,
+)
+from mien.models.session import Session
+from mien.vision.parser import Parser
 
 WINDOWS_PER_RUN = 12  # bounds a long walk's memory; even, so that every run starts on an even frame
-REFERENCE_LENGTH = 128
-REFERENCE_COSINE = 0.98
-
-
-def unit(vectors: NDArray[Any]) -> Vectors:
-    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
-
-
-def space_for(sample: Sample, clothes: Clothes) -> Space:
-    return "gait" if isinstance(sample, Walk) else clothes
 
 
 class Embedder:
@@ -40,10 +29,17 @@ class Embedder:
         parser = bundle.files.get(PARSER)
         self.parser = Parser(Session(parser, threads)) if parser else None
 
-    def __call__(self, sample: Sample) -> Vectors:
-        if isinstance(sample, Walk):
-            return unit(self.window_vectors(sample).mean(0))
-        return unit(self.session.run(pixels=self.network_input(sample)[None])[0])
+    def __call__(self, observation: Observation) -> Vectors:
+        if self.manifest.role != "gait":
+            return self.embed_crop(observation.crops[0])
+        assert observation.walk, "only a walk has a vector in the gait space"
+        return self.embed_walk(observation.walk)
+
+    def embed_crop(self, crop: Crop) -> Vectors:
+        return unit(self.session.run(pixels=self.network_input(crop)[None])[0])
+
+    def embed_walk(self, walk: Walk) -> Vectors:
+        return unit(self.window_vectors(walk).mean(0))
 
     def labels(self, crop: Crop) -> Pixels:
         if crop.labels is not None:
@@ -55,43 +51,30 @@ class Embedder:
         return parsing.lip_labels(self.manifest.clothes_chance)
 
     def network_input(self, crop: Crop) -> Pixels:
-        pixels, manifest = crop.pixels, self.manifest
-        if manifest.kept_classes is not None:
-            pixels = cdm(pixels, self.labels(crop), manifest.kept_classes, manifest.blank)
-        return resize(pixels, *manifest.input_size)
+        kept, size = self.manifest.kept_classes, self.manifest.input_size
+        if kept is None:
+            return resize(crop.pixels, *size)
+        return cdm_input(crop.pixels, self.labels(crop), kept, self.manifest.blank, size)
 
     def window_vectors(self, walk: Walk) -> Vectors:
         numbers, vectors = windows(len(walk.silhouettes)), []
         for start in range(0, len(numbers), WINDOWS_PER_RUN):
-            some = numbers[start : start + WINDOWS_PER_RUN]
-            frames = walk.silhouettes[some.min() : some.max() + 1]
-            vectors.append(self.session.run(frames=frames, windows=some - some.min()))
+            batch = numbers[start : start + WINDOWS_PER_RUN]
+            frames = walk.silhouettes[batch.min() : batch.max() + 1]
+            vectors.append(self.session.run(frames=frames, windows=batch - batch.min()))
         return np.concatenate(vectors)
 
     def reference_output(self) -> Vectors:
-        """The output for fixed rings, bright enough to saturate faulty int8 kernels."""
-        rows, columns = np.indices(self.manifest.input_size)
-        layers = WINDOW if self.manifest.role == "gait" else 3
-        rings = [(rows - 40) ** 2 + 5 * (columns - 20) ** 2 + 40 * n for n in range(layers)]
-        pattern = (np.stack(rings) // 4 % 256).astype(np.uint8)
-        sample = Walk(pattern) if layers == WINDOW else Crop(np.dstack(list(pattern)))
-        output = self(sample).ravel()
-        if self.manifest.dimensions not in (0, len(output)):
-            raise ValueError(f"it gives {len(output)} dimensions, unlike its manifest")
-        return output[:: max(1, len(output) // REFERENCE_LENGTH) | 1][:REFERENCE_LENGTH]
+        if self.manifest.role == "gait":
+            output = self.embed_walk(Walk(reference_input(self.manifest, WINDOW)))
+        else:
+            output = self.embed_crop(Crop(reference_picture(self.manifest)))
+        return reference_values(self.manifest, output)
 
     @classmethod
     def checked(cls, bundle: Bundle, threads: int) -> "Embedder":
         """Only if it computes here what it computed where it was exported."""
-        role, expected = bundle.manifest.role, unit(np.array(bundle.manifest.reference))
-        try:
+        with trial_run(bundle.manifest):
             embedder = cls(bundle, threads)
-            agreement = float(unit(embedder.reference_output()) @ expected)
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise BadInput(f"The {role} model does not run ({error}). Export it again.") from error
-        if not agreement >= REFERENCE_COSINE:
-            raise BadInput(
-                f"The {role} model computes another result here than where it was exported "
-                f"(cosine {agreement:.3f}). Update onnxruntime, or export it with --float32."
-            )
+            check_reference(bundle.manifest, embedder.reference_output())
         return embedder

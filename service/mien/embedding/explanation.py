@@ -3,35 +3,26 @@
 import cv2
 import numpy as np
 
-from mien.embedding.embedder import Embedder, Sample
-from mien.embedding.fusion import disentangled_map, resize, resize_labels
-from mien.embedding.silhouettes import Walk
-from mien.media.images import Pixels
+from mien.core.observation import Observation
+from mien.core.pixels import Pixels
+from mien.embedding.cdm import disentangled_map
+from mien.embedding.embedder import Embedder
+from mien.media.resizing import resize, resize_labels
 
-THUMBNAIL_HEIGHT = 192
 SHOWN_FRAMES = 12
 
 
-def thumbnail(sample: Sample) -> Pixels:
-    """A small crop, or a walk's mean silhouette."""
-    if isinstance(sample, Walk):
-        return np.asarray(sample.silhouettes.mean(0), np.uint8)
-    height, width = sample.pixels.shape[:2]
-    scale = min(1, THUMBNAIL_HEIGHT / height)
-    return resize(sample.pixels, round(height * scale), max(1, round(width * scale)))
-
-
-def explain(embedder: Embedder, sample: Sample) -> dict[str, Pixels]:
-    if isinstance(sample, Walk):
-        frames = sample.silhouettes
+def explain(embedder: Embedder, observation: Observation) -> dict[str, Pixels]:
+    if embedder.manifest.role == "gait":
+        assert observation.walk, "only a walk has a vector in the gait space"
+        frames = observation.walk.silhouettes
         shown = np.linspace(0, len(frames) - 1, min(len(frames), SHOWN_FRAMES)).astype(int)
         return {"silhouettes": np.hstack(list(frames[shown]))}
-    size, seen = embedder.manifest.input_size, embedder.network_input(sample)
-    pictures = {"crop": resize(sample.pixels, *size)}
+    crop = observation.crops[0]
+    size, seen = embedder.manifest.input_size, embedder.network_input(crop)
+    pictures = {"crop": resize(crop.pixels, *size)}
     if (kept := embedder.manifest.kept_classes) is not None:
-        pictures["mask"] = (
-            resize_labels(disentangled_map(embedder.labels(sample), kept), *size) * 255
-        )
+        pictures["mask"] = resize_labels(disentangled_map(embedder.labels(crop), kept), *size) * 255
         pictures["fused"] = seen
     activation = embedder.session.outputs(pixels=seen[None])[1][0]
     smooth = cv2.resize(activation, size[::-1], interpolation=cv2.INTER_CUBIC)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.embedding.embedder import Vectors, unit
+from mien.core.vectors import Vectors, unit
 
 MAX_DIMENSIONS = 512
 WIDE = 2560  # more dimensions, as GaitSet has, make a covariance matrix too slow

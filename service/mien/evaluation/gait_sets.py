@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 from mien.media.folders import children, is_note, subfolders
 
 LAST_TRAINING_SUBJECT = 74

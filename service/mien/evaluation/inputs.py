@@ -10,17 +10,17 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
-from mien.embedding.crops import Crop
-from mien.embedding.frame_files import from_array, is_frame
-from mien.embedding.intake import Intake
-from mien.embedding.pictures import read_crop
-from mien.embedding.silhouettes import Walk, gather
-from mien.errors import BadInput, naming
+from mien.core.errors import BadInput, naming
+from mien.core.limits import Limits
+from mien.core.observation import Crop, Walk
 from mien.evaluation.gait_sets import Recording, opengait_frames
 from mien.media.folders import files_under, is_note, subfolders
 from mien.media.kinds import kind_of
-from mien.media.limits import Limits
 from mien.settings import load_settings
+from mien.vision.frame_files import from_array, is_frame
+from mien.vision.intake import Intake
+from mien.vision.pictures import read_crop
+from mien.vision.silhouettes import gather
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -74,14 +74,14 @@ def read_walk(path: Path, intake: Intake) -> Walk | None:
         if path.suffix == ".pkl":
             with naming(str(path)):
                 return gather(from_array(opengait_frames(path)))
-        sample = intake.read_path(path).sample
+        walk = intake.read_path(path).walk
     except BadInput as error:
         if "usable_frames" in error.members:
             return None
         raise
-    if not isinstance(sample, Walk):
+    if walk is None:
         raise BadInput(f"{path} is a still picture, and a walk is needed.")
-    return sample
+    return walk
 
 
 def read_walks(recordings: Sequence[Recording], intake: Intake) -> Iterator[tuple[Recording, Walk]]:

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.embedding.bundle import SHIPPED
-from mien.embedding.embedder import Vectors
-from mien.embedding.intake import Intake
-from mien.errors import BadInput
+from mien.core.errors import BadInput
+from mien.core.vectors import Vectors
 from mien.evaluation.gait_sets import GAIT_SETS, cross_view_rank1
 from mien.evaluation.image_sets import IMAGE_SETS, Protocol, Shot
 from mien.evaluation.inputs import CropReader, holds_walks, read_walks
 from mien.evaluation.models import Model, bundle_model
 from mien.evaluation.open_set import Labelled, OpenSet, open_set
 from mien.evaluation.ranking import Ranking
+from mien.models.bundle import SHIPPED
 from mien.schemas import Clothes
 from mien.settings import load_settings
+from mien.vision.intake import Intake
 
 Table = tuple[list[str], list[list[str]]]
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.embedding.bundle import SPACES, Bundle, Calibration
-from mien.embedding.crops import Crop
-from mien.embedding.embedder import Embedder, Vectors
-from mien.embedding.silhouettes import Walk
-from mien.errors import BadInput
+from mien.core.errors import BadInput
+from mien.core.observation import Crop, Walk
+from mien.core.spaces import SPACES
+from mien.core.vectors import Vectors
+from mien.embedding.embedder import Embedder
 from mien.evaluation.image_sets import Shot
 from mien.evaluation.inputs import in_parallel
+from mien.models.bundle import Bundle, Calibration
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,12 @@ def bundle_model(folder: Path, read: Callable[[Path], Crop]) -> Model:
     bundle = Bundle.load(folder)
     if bundle.manifest.role not in SPACES:
         raise BadInput(f"A {bundle.manifest.role} embeds nobody, so it has no rank-1.")
-    embed, calibration = Embedder.checked(bundle, threads=1), bundle.manifest.calibration
+    embedder, calibration = Embedder.checked(bundle, threads=1), bundle.manifest.calibration
     if bundle.manifest.role == "gait":
-        return Model(embed_walk=embed, calibration=calibration)
+        return Model(embed_walk=embedder.embed_walk, calibration=calibration)
 
     def embed_shots(shots: Sequence[Shot]) -> Vectors:
-        return np.stack(list(in_parallel(lambda shot: embed(read(shot.path)), shots, "Pictures")))
+        vectors = in_parallel(lambda shot: embedder.embed_crop(read(shot.path)), shots, "Pictures")
+        return np.stack(list(vectors))
 
     return Model(embed_shots=embed_shots, calibration=calibration)

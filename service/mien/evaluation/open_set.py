@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.embedding.bundle import Calibration
-from mien.embedding.embedder import Vectors
+from mien.core.vectors import Vectors
+from mien.models.bundle import Calibration
 
 CURVE_RATES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 
 Flags = NDArray[np.bool_]
 

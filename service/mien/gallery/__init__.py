@@ -1,1 +1,1 @@
-"""The database, which is the truth, and the indexes derived from it."""
+"""The enrolled people, and the indexes that search them."""

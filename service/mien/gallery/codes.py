@@ -5,7 +5,7 @@ from typing import Any
 import faiss
 import numpy as np
 
-from mien.embedding.embedder import Vectors
+from mien.core.vectors import Vectors
 from mien.gallery.slots import Numbers
 
 TRAINING_VECTORS = 5000

@@ -6,15 +6,15 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from mien.embedding.embedder import Sample
-from mien.embedding.intake import Reading
-from mien.gallery.audit import record_change
-from mien.gallery.database import Database, Write
-from mien.gallery.encoding import SPACES_OF, StoredInput, pack_vector
+from mien.access.audit import record_change
+from mien.core.observation import Observation
+from mien.core.spaces import SPACES_OF
 from mien.gallery.live import Embedders
 from mien.gallery.people import find_person
-from mien.gallery.tables import inputs, people, samples, state, vectors
 from mien.gallery.versions import ACTIVE
+from mien.store.database import Database, Write
+from mien.store.encoding import StoredInput, pack_vector
+from mien.store.tables import inputs, people, samples, state, vectors
 
 Result = TypeVar("Result")
 _KNOWN = sa.select(samples.c.id).where(
@@ -32,12 +32,15 @@ class NewSample:
     vectors: dict[str, bytes] = field(default_factory=dict)  # by fingerprint
 
     def embed(
-        self, fingerprints: dict[str, str], embedders: Embedders, sample: Sample | None = None
+        self,
+        fingerprints: dict[str, str],
+        embedders: Embedders,
+        observation: Observation | None = None,
     ) -> None:
         for fingerprint in (fingerprints[space] for space in SPACES_OF[self.stored.modality]):
             if fingerprint not in self.vectors:
-                sample = sample or self.stored.sample()
-                self.vectors[fingerprint] = pack_vector(embedders[fingerprint](sample))
+                observation = observation or self.stored.observation()
+                self.vectors[fingerprint] = pack_vector(embedders[fingerprint](observation))
 
 
 def add_sample(write: Write, person: int, new: NewSample) -> tuple[int, bool]:
@@ -61,9 +64,11 @@ class Enroller:
     def __init__(self, database: Database, embedders: Embedders) -> None:
         self.database, self.embedders = database, embedders
 
-    def prepare(self, reading: Reading, covariate: str | None, camera: str | None) -> NewSample:
-        new = NewSample(StoredInput.of(reading.sample), reading.digest, covariate, camera)
-        new.embed(self._active(), self.embedders, reading.sample)
+    def prepare(
+        self, observation: Observation, covariate: str | None, camera: str | None
+    ) -> NewSample:
+        new = NewSample(StoredInput.of(observation), observation.digest, covariate, camera)
+        new.embed(self._active(), self.embedders, observation)
         return new
 
     def _active(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 from fasteners import ReaderWriterLock
 
-from mien.embedding.embedder import Vectors
+from mien.core.vectors import Vectors
 from mien.gallery.codes import CodedIndex
 from mien.gallery.slots import Entry, Flags, Numbers, Slots
 
@@ -97,7 +97,7 @@ class VectorIndex:
                 depth *= 4
             return []
 
-    def spread(self, count: int) -> tuple[Numbers, Vectors]:
+    def random_samples(self, count: int) -> tuple[Numbers, Vectors]:
         """The people and exact vectors of a seeded random choice of samples."""
         with self._lock.read_lock():
             alive = np.flatnonzero(self._slots.alive)
@@ -110,9 +110,9 @@ class VectorIndex:
         best = np.zeros(len(probes), np.float32)
         with self._lock.read_lock():
             if self.exact:  # many probes in one product are far faster than one by one
-                for some in (slice(start, start + 100) for start in range(0, len(probes), 100)):
-                    others = self._slots.alive & (owners[some, None] != self._slots.people)
-                    best[some] = (probes[some] @ self._flat_vectors().T).max(
+                for batch in (slice(start, start + 100) for start in range(0, len(probes), 100)):
+                    others = self._slots.alive & (owners[batch, None] != self._slots.people)
+                    best[batch] = (probes[batch] @ self._flat_vectors().T).max(
                         1, where=others, initial=0
                     )
                 return best

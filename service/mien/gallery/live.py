@@ -8,16 +8,18 @@ from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
-from mien.embedding.bundle import SPACES, Space
-from mien.embedding.embedder import Embedder, Sample, Vectors
-from mien.gallery.database import Database
+from mien.core.observation import Observation
+from mien.core.spaces import SPACES, Space
+from mien.core.vectors import Vectors
+from mien.embedding.embedder import Embedder
 from mien.gallery.index import VectorIndex
 from mien.gallery.slots import Numbers
 from mien.gallery.stored_vectors import StoredVectors
-from mien.gallery.tables import changes, state
 from mien.gallery.threshold import Threshold
 from mien.gallery.versions import ACTIVE, Version, load_bundle, load_version
 from mien.settings import Settings
+from mien.store.database import Database
+from mien.store.tables import changes, state
 
 _REVISION = sa.select(state.c.revision)
 _STATE = ACTIVE.add_columns(state.c.revision, state.c.last_sample).join(state, sa.true())
@@ -55,15 +57,15 @@ class Served:
         self._stored = stored = StoredVectors(database, version.fingerprint, dimensions)
 
         def exact_vectors(samples: Sequence[int]) -> tuple[Numbers, Vectors]:
-            numbers, vectors = stored.bare(samples)
+            numbers, vectors = stored.vectors_only(samples)
             return numbers, version.project(vectors)
 
         projected = version.projection.matrix.shape[1] if version.projection else dimensions
         self.index = VectorIndex(projected, settings.exact_search_limit, exact_vectors)
         self.threshold = Threshold(self.index, version.calibration, settings.stranger_rate)
 
-    def embed(self, sample: Sample) -> Vectors:
-        return self.version.project(self.embedder(sample))
+    def embed(self, observation: Observation) -> Vectors:
+        return self.version.project(self.embedder(observation))
 
     def load(self, last_sample: int) -> None:
         for entries, vectors in self._stored.pages(last_sample):

@@ -6,13 +6,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mien.errors import BadInput, Conflict, NotFound
-from mien.gallery.audit import record_change
-from mien.gallery.database import Database, Write, in_chunks
-from mien.gallery.encoding import StoredInput
-from mien.gallery.keys import SYSTEM
-from mien.gallery.tables import audit, inputs, people, samples, uploads
+from mien.access.audit import record_change
+from mien.access.keys import SYSTEM
+from mien.core.errors import BadInput, Conflict, NotFound
 from mien.schemas import PeoplePage, Person, PersonSummary, SampleInfo
+from mien.store.database import Database, Write, in_chunks
+from mien.store.encoding import StoredInput
+from mien.store.tables import audit, inputs, people, samples, uploads
 
 _NUMBER_OF = sa.select(people.c.id).where(people.c.name == sa.bindparam("name"))
 _NO_SAMPLE = "There is no such sample. GET /gallery/{person_id} lists a person's samples."

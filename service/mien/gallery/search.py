@@ -1,18 +1,14 @@
 """Who is this, and are these two the same person?"""
 
-import uuid
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from mien.embedding.embedder import space_for
-from mien.embedding.intake import Reading
-from mien.errors import BadInput
-from mien.gallery.audit import AuditLog
-from mien.gallery.database import Database
-from mien.gallery.live import LiveGallery
-from mien.gallery.tables import people
-from mien.schemas import Answer, Clothes, Decision, Match, Verification
+from mien.core.vectors import Vectors
+from mien.gallery.live import Served
+from mien.schemas import Decision, Match
+from mien.store.database import Database
+from mien.store.tables import people
 
 _NAMES = sa.select(people.c.id, people.c.name).where(
     people.c.id.in_(sa.bindparam("chosen", expanding=True))
@@ -22,77 +18,47 @@ _NAMES = sa.select(people.c.id, people.c.name).where(
 @dataclass(frozen=True)
 class Question:
     top_k: int = 10
-    clothes: Clothes = "changed"
     camera: str | None = None
     covariate: str | None = None
 
 
+@dataclass(frozen=True)
+class SearchResult:
+    matches: list[Match]
+    threshold: float
+    best_person: int | None  # by number, as the audit log knows people
+
+    @property
+    def decision(self) -> Decision:
+        return "match" if self.matches and self.matches[0].score >= self.threshold else "unknown"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    score: float
+    threshold: float
+
+    @property
+    def decision(self) -> Decision:
+        return "match" if self.score >= self.threshold else "unknown"
+
+
+def search(database: Database, served: Served, vector: Vectors, question: Question) -> SearchResult:
+    hits = served.index.search(vector, question.top_k, question.camera, question.covariate)
+    named = database.rows(_NAMES, chosen=[hit.person for hit in hits])
+    names = {row[0]: row[1] for row in named}
+    hits = [hit for hit in hits if hit.person in names]  # unless erased just now
+    matches = [
+        Match(person_id=names[hit.person], score=_rounded(hit.score), sample_id=hit.sample)
+        for hit in hits
+    ]
+    threshold = _rounded(served.threshold.current())
+    return SearchResult(matches, threshold, hits[0].person if hits else None)
+
+
+def compare(served: Served, first: Vectors, second: Vectors) -> Comparison:
+    return Comparison(_rounded(float(first @ second)), _rounded(served.threshold.for_one_pair))
+
+
 def _rounded(score: float) -> float:
     return round(min(score, 1.0), 5)
-
-
-class Searcher:
-    def __init__(self, database: Database, live: LiveGallery, audit: AuditLog) -> None:
-        self.database, self.live, self.audit = database, live, audit
-
-    def identify(self, key_name: str, reading: Reading, question: Question) -> Answer:
-        served = self.live.current()[space_for(reading.sample, question.clothes)]
-        vector = served.embed(reading.sample)
-        hits = served.index.search(vector, question.top_k, question.camera, question.covariate)
-        named = self.database.rows(_NAMES, chosen=[hit.person for hit in hits])
-        names = {row[0]: row[1] for row in named}
-        hits = [hit for hit in hits if hit.person in names]  # unless erased just now
-        matches = [
-            Match(person_id=names[h.person], score=_rounded(h.score), sample_id=h.sample)
-            for h in hits
-        ]
-        threshold = _rounded(served.threshold.current())
-        answer = Answer(
-            **reading.seen,
-            query_id=uuid.uuid4().hex,
-            model_version=served.version.name,
-            decision="match" if matches and matches[0].score >= threshold else "unknown",
-            threshold=threshold,
-            matches=matches,
-        )
-        self.audit.record(
-            key_name,
-            "query",
-            hits[0].person if hits else None,
-            answer.query_id,
-            sha256=[reading.digest],
-            model_version=answer.model_version,
-            decision=answer.decision,
-            threshold=threshold,
-            sample_ids=[match.sample_id for match in matches],
-            scores=[match.score for match in matches],
-        )
-        return answer
-
-    def verify(
-        self, key_name: str, first: Reading, second: Reading, clothes: Clothes
-    ) -> Verification:
-        if type(first.sample) is not type(second.sample):
-            raise BadInput("A picture cannot be compared with a walk. Send two of one kind.")
-        served = self.live.current()[space_for(first.sample, clothes)]
-        score = _rounded(float(served.embed(first.sample) @ served.embed(second.sample)))
-        threshold = _rounded(served.threshold.for_one_pair)
-        decision: Decision = "match" if score >= threshold else "unknown"
-        result = Verification(
-            query_id=uuid.uuid4().hex,
-            modality=first.seen["modality"],
-            model_version=served.version.name,
-            decision=decision,
-            score=score,
-            threshold=threshold,
-        )
-        details = result.model_dump(exclude={"query_id", "modality"})
-        self.audit.record(
-            key_name,
-            "verify",
-            None,
-            result.query_id,
-            sha256=[first.digest, second.digest],
-            **details,
-        )
-        return result

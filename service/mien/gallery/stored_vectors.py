@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from mien.embedding.embedder import Vectors
-from mien.gallery.database import Database, Row, in_chunks
-from mien.gallery.encoding import unpack_vectors
+from mien.core.vectors import Vectors
 from mien.gallery.slots import Entry, Numbers
-from mien.gallery.tables import samples, vectors
+from mien.store.database import Database, Row, in_chunks
+from mien.store.encoding import unpack_vectors
+from mien.store.tables import samples, vectors
 
 PAGE = 1000  # larger pages fall out of the processor's cache, and wake the garbage collector
 _ROWS = (
@@ -21,7 +21,7 @@ _ROWS = (
     .order_by(vectors.c.sample)
 )
 _CHOSEN = _ROWS.where(vectors.c.sample.in_(sa.bindparam("chosen", expanding=True)))
-_BARE = sa.select(vectors.c.sample, vectors.c.vector).where(
+_VECTORS_ONLY = sa.select(vectors.c.sample, vectors.c.vector).where(
     vectors.c.fingerprint == sa.bindparam("fingerprint"),
     vectors.c.sample.in_(sa.bindparam("chosen", expanding=True)),
 )
@@ -38,9 +38,9 @@ class StoredVectors:
         """Those that still exist, in rising order."""
         return self._unpack(self._chosen(_CHOSEN, sample_ids))
 
-    def bare(self, sample_ids: Sequence[int]) -> tuple[Numbers, Vectors]:
+    def vectors_only(self, sample_ids: Sequence[int]) -> tuple[Numbers, Vectors]:
         """Without their owners and tags, which a search has already."""
-        rows = self._chosen(_BARE, sample_ids)
+        rows = self._chosen(_VECTORS_ONLY, sample_ids)
         numbers = np.array([row[0] for row in rows], np.int64)
         return numbers, unpack_vectors([row[1] for row in rows], self.dimensions)
 

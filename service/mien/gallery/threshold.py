@@ -2,9 +2,9 @@
 
 import threading
 
-from mien.embedding.bundle import Calibration
 from mien.embedding.calibration import fit_tail, impostor_scores, score_exceeded_at
 from mien.gallery.index import VectorIndex
+from mien.models.bundle import Calibration
 
 AIM = 0.6  # of the allowed rate, since a tail fitted to few people tends to be too thin
 PROBES = 800  # the cost of a refit grows with this times the gallery, never with its square
@@ -52,7 +52,7 @@ class Threshold:
     def _measured(self) -> float | None:
         """Enrolled samples play the stranger: how well does each match the best other person?"""
         scores = self._index.best_of_others(
-            *self._index.spread(PROBES if self._index.exact else PROBES // 2)
+            *self._index.random_samples(PROBES if self._index.exact else PROBES // 2)
         )
         scores = scores[scores < DUPLICATE_SCORE]
         if len(scores) < LEAST_PROBES:
@@ -66,7 +66,7 @@ class Threshold:
         pairs = people * (people - 1) / 2
         # It takes pairs of people to show a shift. Without them, assume one.
         prior = score_exceeded_at(rate, self._prior, self._prior.shift / (1 + pairs))
-        numbers, vectors = self._index.spread(PROBES)
+        numbers, vectors = self._index.random_samples(PROBES)
         scores = impostor_scores(vectors, numbers)
         scores = scores[scores < DUPLICATE_SCORE]
         if not len(scores):
@@ -74,7 +74,7 @@ class Threshold:
         tail = fit_tail(scores)
         # Few pairs show where scores lie, but understate how far they spread.
         trust = pairs / (pairs + PAIRS_TO_LOWER)
-        spread = max(tail.spread, trust * tail.spread + (1 - trust) * self._prior.spread)
-        own = score_exceeded_at(rate, Calibration(mean=tail.mean, spread=spread))
+        std = max(tail.std, trust * tail.std + (1 - trust) * self._prior.std)
+        own = score_exceeded_at(rate, Calibration(mean=tail.mean, std=std))
         # A rise is believed at once, since missing one lets strangers in.
         return max(own, prior + trust * (own - prior))

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from mien.embedding.bundle import Bundle, Calibration, Space
-from mien.embedding.embedder import Vectors
+from mien.core.spaces import Space
+from mien.core.vectors import Vectors
 from mien.embedding.projection import Projection
-from mien.gallery.database import Database, Row
-from mien.gallery.tables import bundle_files, versions
+from mien.models.bundle import Bundle, Calibration
+from mien.store.database import Database, Row
+from mien.store.tables import bundle_files, versions
 
 ACTIVE = sa.select(versions.c.space, versions.c.id, versions.c.fingerprint).where(versions.c.active)
 

@@ -15,10 +15,10 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from mien.errors import BadInput, TooLarge, Unsupported
+from mien.core.errors import BadInput, TooLarge, Unsupported
+from mien.core.limits import Limits
 from mien.media.folders import is_litter
 from mien.media.kinds import kind_of
-from mien.media.limits import Limits
 
 _ZIP_RECORD, _ZIP_RECORD_BYTES = b"PK\x01\x02", 46
 _MAX_TAR_HEADER_BYTES = 2**16

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from mien.errors import BadInput, TooLarge
+from mien.core.errors import BadInput, TooLarge
+from mien.core.limits import Limits
 from mien.media.images import check_pixels
-from mien.media.limits import Limits
 
 
 def check_frame_count(count: int, limits: Limits) -> None:

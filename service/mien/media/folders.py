@@ -3,7 +3,7 @@
 import re
 from pathlib import Path, PurePath
 
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "icon\r"}
 

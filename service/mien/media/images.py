@@ -8,13 +8,11 @@ from typing import IO
 
 import numpy as np
 import pillow_heif
-from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from mien.errors import BadInput, TooLarge, Unsupported
-from mien.media.limits import Limits
-
-Pixels = NDArray[np.uint8]
+from mien.core.errors import BadInput, TooLarge, Unsupported
+from mien.core.limits import Limits
+from mien.core.pixels import Pixels
 
 # Pillow reads more, but some of its formats start other programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")

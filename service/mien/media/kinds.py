@@ -3,7 +3,7 @@
 import re
 from typing import IO, Literal
 
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 
 Kind = Literal["image", "array", "zip", "tar", "mov", "avi", "matroska"]  # videos by FFmpeg's name
 

@@ -8,9 +8,10 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from mien.errors import BadInput, TooLarge
-from mien.media.images import Pixels, check_pixels
-from mien.media.limits import Limits
+from mien.core.errors import BadInput, TooLarge
+from mien.core.limits import Limits
+from mien.core.pixels import Pixels
+from mien.media.images import check_pixels
 
 FRAME_RATE = 25  # CASIA-B's; faster videos are thinned to it
 LONG_SIDE = 480

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.embedding.bundle import TRAINABLE, Bundle
-from mien.embedding.embedder import Embedder, Vectors
-from mien.errors import MienError
-from mien.gallery.database import Database
+from mien.core.errors import MienError
+from mien.core.vectors import Vectors
+from mien.embedding.embedder import Embedder
 from mien.gallery.people import stored_inputs
 from mien.gallery.slots import Entry
 from mien.gallery.versions import Version, load_bundle, store_bundle
+from mien.models.bundle import TRAINABLE, Bundle
 from mien.settings import Settings
+from mien.store.database import Database
 from mien.updates.candidate import Candidate
 from mien.updates.training_plan import BUNDLE, MEMORY, PLAN, NewMemory, TrainingPlan, save_whole
 from mien.updates.validation import NotPromoted, Trial
@@ -58,7 +59,7 @@ def ilgaco_candidate(
     for number, entry in enumerate(entries):
         progress(TRAINING_SHARE + (1 - TRAINING_SHARE) * number / len(entries))
         for stored in stored_inputs(database, [entry.sample]).values():  # none if erased meanwhile
-            tuned[number] = embed(stored.sample())
+            tuned[number] = embed(stored.observation())
     entries, vectors = [entries[number] for number in tuned], vectors[list(tuned)]
     trial = Trial(entries, covariate)
     held_back = ~np.isin(trial.people, plan.people)

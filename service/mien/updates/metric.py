@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from mien.embedding.embedder import Vectors, unit
+from mien.core.vectors import Vectors, unit
 from mien.embedding.projection import (
     MAX_DIMENSIONS,
     WIDE,

@@ -10,21 +10,21 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mien.embedding.bundle import Space
-from mien.errors import MienError
-from mien.gallery.audit import record_change
-from mien.gallery.database import Database, Write, in_chunks
-from mien.gallery.encoding import SPACES_OF, StoredInput
+from mien.access.audit import record_change
+from mien.core.errors import MienError
+from mien.core.spaces import SPACES_OF, Space
 from mien.gallery.enrolment import Enroller, NewSample, add_sample
 from mien.gallery.live import Embedders
 from mien.gallery.stored_vectors import StoredVectors
-from mien.gallery.tables import exemplars, jobs, samples, uploads, versions
 from mien.gallery.versions import active_version
+from mien.jobs.record import UNFINISHED, Cancelled, Jobs, update_job
 from mien.schemas import Job, Report
 from mien.settings import Settings
+from mien.store.database import Database, Write, in_chunks
+from mien.store.encoding import StoredInput
+from mien.store.tables import exemplars, jobs, samples, uploads, versions
 from mien.updates.candidate import Candidate
 from mien.updates.ilgaco import ilgaco_candidate
-from mien.updates.jobs import UNFINISHED, Cancelled, Jobs, update_job
 from mien.updates.metric import metric_candidate
 from mien.updates.switch import Switcher
 from mien.updates.validation import NotPromoted, samples_to_learn_from

@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
-from mien.embedding.bundle import SHIPPED, SPACES, Bundle
+from mien.access.audit import record_change
+from mien.access.keys import SYSTEM
+from mien.core.errors import BadInput, NotFound
+from mien.core.spaces import SPACES, modality_of
 from mien.embedding.embedder import Embedder
-from mien.errors import BadInput, NotFound
-from mien.gallery.audit import record_change
-from mien.gallery.database import Database, Write, in_chunks
-from mien.gallery.encoding import modality_of, pack_vector
-from mien.gallery.keys import SYSTEM
 from mien.gallery.live import Embedders
 from mien.gallery.people import stored_inputs
-from mien.gallery.tables import samples, vectors, versions
 from mien.gallery.versions import Version, active_version, load_version, store_bundle, version_name
+from mien.models.bundle import SHIPPED, Bundle
 from mien.schemas import ModelVersion
+from mien.store.database import Database, Write, in_chunks
+from mien.store.encoding import pack_vector
+from mien.store.tables import samples, vectors, versions
 
 BATCH = 32
 
@@ -111,7 +112,8 @@ class Switcher:
     def _vectors(self, embedder: Embedder, sample_ids: Sequence[int]) -> dict[int, bytes]:
         stored = stored_inputs(self.database, sample_ids)
         return {
-            number: pack_vector(embedder(content.sample())) for number, content in stored.items()
+            number: pack_vector(embedder(content.observation()))
+            for number, content in stored.items()
         }
 
 

@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import IO
 
-from mien.embedding.frame_files import FrameFiles, is_frame
-from mien.embedding.intake import Intake, Reading
-from mien.errors import BadInput, MienError, naming
-from mien.gallery.database import Database
-from mien.gallery.encoding import StoredInput
-from mien.gallery.names import clean_name
+from mien.core.errors import BadInput, MienError, naming
+from mien.core.names import clean_name
+from mien.core.observation import Observation
 from mien.gallery.people import find_person
 from mien.media.archives import Entry, open_archive
 from mien.media.folders import is_note
 from mien.schemas import Modality
+from mien.store.database import Database
+from mien.store.encoding import StoredInput
+from mien.vision.frame_files import FrameFiles, is_frame
+from mien.vision.intake import Intake, observe_frames
 
 MOST_FAULTS = 20  # enough to name; a hopeless archive is not read to its end
 
@@ -55,16 +56,20 @@ def checked_archive(
             wanted = [entry for entry in entries if not is_note(entry.path)]
             depth, numbers = _people_of([entry.path for entry in wanted], database)
             checked, faults = CheckedArchive([], spool), []
-            for path, reading in _readings(wanted, intake):
-                if isinstance(reading, MienError):
-                    faults.append(reading.detail)
+            for path, observation in _observations(wanted, intake):
+                if isinstance(observation, MienError):
+                    faults.append(observation.detail)
                     if len(faults) == MOST_FAULTS:
                         break
                     continue
-                stored, person = StoredInput.of(reading.sample), numbers[path.parts[depth]]
+                stored, person = StoredInput.of(observation), numbers[path.parts[depth]]
                 checked.uploads.append(
                     Upload(
-                        person, reading.digest, stored.modality, spool.tell(), len(stored.content)
+                        person,
+                        observation.digest,
+                        stored.modality,
+                        spool.tell(),
+                        len(stored.content),
                     )
                 )
                 spool.write(stored.content)
@@ -102,9 +107,9 @@ def _people_of(paths: list[PurePosixPath], database: Database) -> tuple[int, dic
             depth += 1
 
 
-def _readings(
+def _observations(
     entries: list[Entry], intake: Intake
-) -> Iterator[tuple[PurePosixPath, Reading | MienError]]:
+) -> Iterator[tuple[PurePosixPath, Observation | MienError]]:
     """Each file is a sample, except that a folder of silhouette frames is one walk."""
     left = Counter(entry.path.parent for entry in entries)
     walks: dict[PurePosixPath, FrameFiles | None] = {}
@@ -126,6 +131,6 @@ def _readings(
                     del walks[folder]
                     with naming(str(folder)):
                         walk = frames.walk()
-                    yield entry.path, Reading.of_frames(walk)
+                    yield entry.path, observe_frames(walk)
             except MienError as error:
                 yield entry.path, error

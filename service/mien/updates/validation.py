@@ -7,14 +7,14 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from mien.embedding.bundle import Calibration, Space
+from mien.core.spaces import Space, modality_of
+from mien.core.vectors import Vectors
 from mien.embedding.calibration import fit_tail
-from mien.embedding.embedder import Vectors
-from mien.gallery.database import Database
-from mien.gallery.encoding import modality_of
 from mien.gallery.slots import Entry, Flags
-from mien.gallery.tables import samples
+from mien.models.bundle import Calibration
 from mien.schemas import CovariateResult
+from mien.store.database import Database
+from mien.store.tables import samples
 
 FOLDS = 4
 LEAST_PEOPLE, LEAST_PROBES = 4, 12

@@ -10,11 +10,11 @@ import torch
 from matplotlib.figure import Figure
 from rich.console import Console
 
-from mien.embedding.intake import Intake
-from mien.errors import BadInput
+from mien.core.errors import BadInput
+from mien.core.limits import Limits
 from mien.evaluation.gait_sets import GALLERY_SEQUENCES, Recording, casia_b
 from mien.evaluation.inputs import read_walks
-from mien.media.limits import Limits
+from mien.vision.intake import Intake
 from mien_training.incremental.learner import Learner
 from mien_training.incremental.memory import LabelledWalk
 from mien_training.incremental.methods import ICaRL, ILGaCo, LwF, Method

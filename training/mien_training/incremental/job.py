@@ -3,17 +3,12 @@
 import sys
 from pathlib import Path
 
-import sqlalchemy as sa
 import torch
 from safetensors.torch import load
 
-from mien.embedding.bundle import TRAINABLE
-from mien.embedding.silhouettes import Walk
-from mien.gallery.database import Database, in_chunks
-from mien.gallery.people import stored_inputs
-from mien.gallery.tables import exemplars, samples
-from mien.gallery.versions import load_bundle
+from mien.models.bundle import TRAINABLE
 from mien.settings import load_settings
+from mien.updates.training_data import TrainingData
 from mien.updates.training_plan import BUNDLE, MEMORY, PLAN, NewMemory, TrainingPlan, save_whole
 from mien_training.export.bundles import gait_bundle
 from mien_training.export.card import write_bundle
@@ -29,39 +24,28 @@ SET_SIZE = 6  # at most, so that a job takes minutes on a CPU
 TRAINED_AT = 0.9
 
 
-def _walks(database: Database, plan: TrainingPlan) -> list[LabelledWalk]:
-    """Those that are still enrolled."""
-    outputs, walks = {person: output for output, person in enumerate(plan.people)}, []
-    for chunk in in_chunks(plan.sample_ids):
-        stored = stored_inputs(database, chunk)
-        for row in database.rows(
-            samples.select().where(samples.c.id.in_(stored)).order_by(samples.c.id)
-        ):
-            if row.person in outputs and isinstance(walk := stored[row.id].sample(), Walk):
-                walks.append(
-                    LabelledWalk(walk.silhouettes, outputs[row.person], row.covariate or "", row.id)
-                )
-    return walks
+def _walks(data: TrainingData, plan: TrainingPlan) -> list[LabelledWalk]:
+    outputs = {person: output for output, person in enumerate(plan.people)}
+    return [
+        LabelledWalk(walk.silhouettes, outputs[person], covariate or "", sample)
+        for sample, person, covariate, walk in data.walks(plan.sample_ids)
+        if person in outputs
+    ]
 
 
-def _stored_memory(database: Database, fingerprint: str, walks: list[LabelledWalk]) -> Memory:
+def _stored_memory(data: TrainingData, fingerprint: str, walks: list[LabelledWalk]) -> Memory:
     by_sample = {walk.sample: walk for walk in walks}
-    ranked = (
-        sa.select(exemplars)
-        .where(exemplars.c.fingerprint == fingerprint)
-        .order_by(exemplars.c.rank)
-    )
     memory: Memory = {}
-    for row in database.rows(ranked):
-        if walk := by_sample.get(row.sample):
-            memory.setdefault((walk.covariate, walk.person), []).append(Window(walk, row.window))
+    for sample, window in data.exemplars(fingerprint):
+        if walk := by_sample.get(sample):
+            memory.setdefault((walk.covariate, walk.person), []).append(Window(walk, window))
     return memory
 
 
 def run_job(folder: Path) -> None:
     settings, plan = load_settings(), TrainingPlan.model_validate_json((folder / PLAN).read_bytes())
-    database = Database.open(settings)
-    base, walks = load_bundle(database, plan.fingerprint), _walks(database, plan)
+    data = TrainingData(settings)
+    base, walks = data.bundle(plan.fingerprint), _walks(data, plan)
     trained_on = f"{base.manifest.trained_on} Then fine-tuned on a gallery."
     recipe = GaitRecipe(**base.manifest.recipe, trained_on=trained_on, terms=base.manifest.terms)
     torch.manual_seed(recipe.seed)
@@ -75,7 +59,7 @@ def run_job(folder: Path) -> None:
         [w for w in walks if (w.covariate == plan.covariate) == wanted] for wanted in (False, True)
     )
     method.learner.imprint(old + new)
-    method.memory = _stored_memory(database, plan.fingerprint, old)
+    method.memory = _stored_memory(data, plan.fingerprint, old)
     method.remember([walk for walk in old if (walk.covariate, walk.person) not in method.memory])
     method.learn(
         new,

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mien.embedding.embedder import Vectors
+from mien.core.vectors import Vectors
 from mien.embedding.windows import windows
 from mien_training.data.gait_batches import draw_set
 from mien_training.engine import device, fit, low_precision, place

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.embedding.embedder import Vectors
+from mien.core.pixels import Pixels
+from mien.core.vectors import Vectors
 from mien.embedding.windows import windows
-from mien.media.images import Pixels
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.embedding.embedder import unit
+from mien.core.vectors import unit
 from mien_training.incremental.learner import Learner
 from mien_training.incremental.memory import (
     LabelledWalk,

@@ -1,0 +1,35 @@
+"""Checking a match by eye: a sample's picture, and the verdict."""
+
+from fastapi import Response
+from pydantic import BaseModel
+
+from mien.api import fields
+from mien.api.guard import Call, guarded_router
+from mien.media.png import png
+from mien.vision.thumbnail import thumbnail
+
+router = guarded_router("query", "search")
+
+
+class Review(BaseModel):
+    person_id: fields.PersonId
+    confirmed: bool
+
+
+@router.post("/query/{query_id}/review", status_code=204)
+def review(call: Call, query_id: fields.Identifier, verdict: Review) -> None:
+    """Record in the audit log that a match was confirmed or rejected."""
+    person = call.service.people.number(verdict.person_id)
+    call.service.audit.review(call.key_name, query_id, person, verdict.confirmed)
+
+
+@router.get(
+    "/samples/{sample_id}/thumbnail",
+    response_class=Response,
+    responses={200: {"content": {"image/png": {}}}},
+)
+def sample_thumbnail(call: Call, sample_id: fields.SampleId) -> Response:
+    return Response(
+        png(thumbnail(call.service.people.stored_input(sample_id).observation())),
+        media_type="image/png",
+    )

@@ -1,0 +1,23 @@
+"""Text that users choose: person ids, covariates, cameras and key names."""
+
+import unicodedata
+
+from mien.core.errors import BadInput
+
+MAX_LENGTH = 200
+
+
+def clean_name(text: str, field: str = "person_id") -> str:
+    """The same name however it was typed: macOS, for one, splits accents from their letters."""
+    name = unicodedata.normalize("NFC", text).strip()
+    if not 0 < len(name) <= MAX_LENGTH:
+        raise BadInput(f"`{field}` must have 1 to {MAX_LENGTH} characters.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise BadInput(f"`{field}` must not hold line breaks or other control characters.")
+    if name in (".", ".."):
+        raise BadInput(f"`{field}` cannot be {name!r}, which no URL can hold. Choose another.")
+    return name
+
+
+def optional_name(text: str | None, field: str) -> str | None:
+    return clean_name(text, field) if text and text.strip() else None

@@ -1,8 +1,0 @@
-"""Alembic's entry point. `Database` passes it a connection that is already in a transaction."""
-
-from alembic import context
-
-from mien.gallery.tables import metadata
-
-context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
-context.run_migrations()

@@ -1,0 +1,1 @@
+"""Model bundles, and the ONNX sessions that run them."""
