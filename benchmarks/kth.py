@@ -5,12 +5,12 @@ from pathlib import Path
 import typer
 
 from benchmarks.common import fresh_server, print_row
-from mien.embedding.figures import find_figures
-from mien.embedding.foreground import motions
-from mien.embedding.intake import Intake
-from mien.embedding.silhouettes import Skip
-from mien.media.limits import Limits
+from mien.core.limits import Limits
 from mien.media.video import video_frames
+from mien.vision.foreground import motions
+from mien.vision.intake import Intake
+from mien.vision.segmentation import segment_people
+from mien.vision.silhouettes import Skip
 from tests.support.files import picture
 
 STILLS = 8
@@ -21,7 +21,7 @@ def stills(video, parser):
         found = [
             (m.frame, f)
             for m in motions(video_frames(file, "avi", Limits()))
-            for f in find_figures(m, parser)
+            for f in segment_people(m, parser)
         ]
     whole = [
         (frame, figure.box) for frame, figure in found if not isinstance(figure.silhouette, Skip)

@@ -10,11 +10,11 @@ import typer
 from PIL import Image
 
 from benchmarks.common import print_row
-from mien.embedding.crops import Box
-from mien.embedding.intake import Intake
-from mien.errors import BadInput
+from mien.core.box import Box
+from mien.core.errors import BadInput
+from mien.core.limits import Limits
 from mien.media.folders import children
-from mien.media.limits import Limits
+from mien.vision.intake import Intake
 from mien_training.parser.ccp import read_ccp
 from tests.support.files import picture
 

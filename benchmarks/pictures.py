@@ -5,12 +5,12 @@ from pathlib import Path
 import typer
 
 from benchmarks.common import cached_vectors, print_row
-from mien.embedding.bundle import SHIPPED, Bundle
 from mien.evaluation.image_sets import market1501
 from mien.evaluation.inputs import CropReader
 from mien.evaluation.measure import labelled
 from mien.evaluation.models import bundle_model
 from mien.evaluation.open_set import open_set
+from mien.models.bundle import SHIPPED, Bundle
 
 
 def embedded(space, shots, root):

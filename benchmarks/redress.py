@@ -8,7 +8,7 @@ import typer
 from PIL import Image
 from scipy.ndimage import distance_transform_edt
 
-from mien.embedding.parsing import Part
+from mien.core.parsing import Part
 from mien.evaluation.image_sets import market1501
 from mien.evaluation.inputs import CropReader
 from mien_training.parser.teacher import teacher_chances

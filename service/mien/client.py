@@ -103,6 +103,11 @@ class Client:
             **self._upload("/verify", [first, second], {"clothes": clothes})
         )
 
+    def embed(
+        self, file: Source, *, box: Box | None = None, mask: Source | None = None
+    ) -> schemas.Embedding:
+        return schemas.Embedding(**self._upload("/embed", [file], {"box": _box(box)}, mask))
+
     def review(self, query_id: str, person_id: str, *, confirmed: bool) -> None:
         self._send(
             "POST",

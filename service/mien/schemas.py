@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Modality = Literal["image", "gait"]
 Clothes = Literal["changed", "same"]
+Cue = Literal["clothes", "body", "gait"]
 Decision = Literal["match", "unknown"]
 Role = Literal["query", "enrol", "admin"]
 Method = Literal["metric", "ilgaco"]
@@ -92,6 +93,17 @@ class Verification(BaseModel):
     decision: Decision
     score: float = Field(examples=[0.71])
     threshold: float = Field(examples=[0.35])
+
+
+class Embedding(Seen):
+    vectors: dict[Cue, list[float]] = Field(
+        description="Of unit length: the dot product of two is their score.",
+        examples=[{"clothes": [0.6, -0.8], "body": [1.0, 0.0]}],
+    )
+    model_versions: dict[Cue, str] = Field(
+        description="Only vectors of one version can be compared.",
+        examples=[{"clothes": "same-2", "body": "changed-1"}],
+    )
 
 
 class Explanation(Seen):

@@ -11,9 +11,9 @@ import pytest
 from scipy.io import savemat
 
 from mien.demo.drawing import portrait_with_labels
-from mien.embedding.bundle import Bundle
 from mien.embedding.embedder import Embedder
 from mien.evaluation.inputs import CropReader
+from mien.models.bundle import Bundle
 from mien_training.checkpoints import CHECKPOINT, load_section
 from mien_training.data import sources
 from mien_training.export.reference import TorchEmbedder

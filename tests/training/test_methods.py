@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional as F
 
+from mien.core.errors import BadInput
 from mien.embedding.windows import windows
-from mien.errors import BadInput
 from mien_training import losses
 from mien_training.data.people import PersonSampler
 from mien_training.engine import fit

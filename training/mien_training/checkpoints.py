@@ -1,7 +1,12 @@
 """Checkpoints, in safetensors."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -23,3 +28,13 @@ def save_tensors(path: Path, **sections: dict[str, Tensor]) -> None:
 def load_section(path: Path, section: str) -> dict[str, Tensor]:
     prefix = section + "."
     return {k.removeprefix(prefix): v for k, v in load_file(path).items() if k.startswith(prefix)}
+
+
+def remembered(path: Path, compute: Callable[[], list[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """A teacher's answers, kept in the run's folder so that a resumed run need not ask again."""
+    if not path.exists():
+        partial = path.with_suffix(f".{os.getpid()}.npz")
+        np.savez_compressed(partial, *compute())
+        partial.replace(path)
+    with np.load(path) as arrays:
+        return list(arrays.values())

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 from mien.evaluation.models import Model
+from mien_training.data.crops import Crops
 from mien_training.engine import place
 from mien_training.export.reference import TorchEmbedder, gait_graph, walk_vector
 from mien_training.recipe import GaitRecipe, ImageRecipe
@@ -14,7 +15,7 @@ def torch_model(folder: Path, data: Path, masks: Path | None) -> Model:
     run = Run.load(folder)
     if isinstance(run.recipe, ImageRecipe):
         embedder = TorchEmbedder(run, run.recipe)
-        embedder.read_from(run.model_copy(update={"data": data, "masks": masks}))
+        embedder.crops = Crops(run.model_copy(update={"data": data, "masks": masks}))
         return Model(embed_shots=embedder)
     if not isinstance(run.recipe, GaitRecipe):
         raise BadInput(f"A {run.recipe.kind} embeds nobody, so it has no rank-1.")

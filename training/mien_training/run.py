@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 import mien
-from mien.embedding.bundle import SHIPPED
-from mien.errors import BadInput
+from mien.core.errors import BadInput
+from mien.models.bundle import SHIPPED
 from mien_training.checkpoints import CHECKPOINT, load_section
 from mien_training.engine import rank
 from mien_training.recipe import Recipe
@@ -15,15 +15,43 @@ from mien_training.recipe import Recipe
 RUN_FILE = "run.json"
 
 
+class Source(BaseModel):
+    """A data set: a folder, and the name of its layout."""
+
+    layout: str
+    folder: Path
+
+
+class Provenance(BaseModel):
+    credits: list[str] = []
+    terms: list[str] = []
+
+    def for_card(self) -> dict[str, str]:
+        credits, terms = (filter(None, dict.fromkeys(x)) for x in (self.credits, self.terms))
+        return {"trained_on": "; ".join(credits) + ".", "terms": " ".join(terms) or "Not stated."}
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / RUN_FILE).is_file()
+
+
 class Run(BaseModel):
     folder: Path
     recipe: Recipe
     dataset: str
     data: Path
-    masks: Path | None = None
+    more_data: list[Source] = []
+    masks: Path | None = None  # SCHP's, for `data`
     parser: Path | None = None  # a parser bundle other than the shipped one
     ccp: Path | None = None
+    pascal: Path | None = None
+    backgrounds: Path | None = None
     source: str = ""
+    inherited: Provenance = Provenance()  # recorded, since those models may be gone by the export
+
+    @property
+    def sources(self) -> list[Source]:
+        return [Source(layout=self.dataset, folder=self.data), *self.more_data]
 
     @property
     def checkpoint(self) -> Path:
@@ -50,7 +78,8 @@ class Run(BaseModel):
         """Record the run, unless that would resume another recipe's checkpoint."""
         if self.checkpoint.exists():
             earlier = Run.load(self.folder)
-            if (earlier.recipe, earlier.dataset) != (self.recipe, self.dataset):
+            layouts = [[source.layout for source in run.sources] for run in (earlier, self)]
+            if earlier.recipe != self.recipe or layouts[0] != layouts[1]:
                 raise BadInput(f"{self.folder} holds a run of another recipe. Choose a new --out.")
             return
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -10,10 +10,11 @@ from mien.api import fields
 from mien.api.guard import Call, guarded_router
 from mien.core.errors import BadInput
 from mien.core.names import optional_name
+from mien.core.spaces import CUE_OF, SPACES_OF
 from mien.embedding.explanation import explain
 from mien.gallery.search import Question, compare, search
 from mien.media.png import png
-from mien.schemas import Answer, Explanation, Verification
+from mien.schemas import Answer, Embedding, Explanation, Verification
 
 router = guarded_router("query", "search")
 
@@ -80,6 +81,27 @@ def verify(
     )
     call.service.audit.verification(call.key_name, answer, [first.digest, second.digest])
     return answer
+
+
+@router.post("/embed", response_model=Embedding)
+def embed(
+    call: Call, file: fields.Media, box: fields.BoxText = None, mask: fields.Mask = None
+) -> Response:
+    """A picture's or a walk's vector for each of its cues. The file is not kept."""
+    observation, served = fields.read_upload(call, file, box, mask), call.service.live.current()
+    models = {CUE_OF[space]: served[space] for space in SPACES_OF[observation.modality]}
+    answer = Embedding(
+        **fields.seen(observation),
+        vectors={cue: model.embed(observation).tolist() for cue, model in models.items()},
+        model_versions={cue: model.version.name for cue, model in models.items()},
+    )
+    call.service.audit.record(
+        call.key_name,
+        "embed",
+        sha256=[observation.digest],
+        model_versions=list(answer.model_versions.values()),
+    )
+    return Response(answer.model_dump_json(), media_type="application/json")
 
 
 @router.post("/explain")

@@ -5,7 +5,7 @@ import sys
 import typer
 
 import mien
-from mien.cli import enrol, manage, models, operate, search, training
+from mien.cli import enrol, importing, manage, models, operate, search, training
 from mien.core.errors import MienError
 
 app = typer.Typer(
@@ -13,6 +13,7 @@ app = typer.Typer(
 )
 for commands in (operate.app, enrol.app, search.app, manage.app, models.app, training.app):
     app.add_typer(commands)
+models.models.command("import")(importing.import_model)
 
 
 def _print_version(asked: bool) -> None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mien.schemas import Answer
 
 app = typer.Typer()
+Mask = Annotated[Path | None, typer.Option(exists=True, help="A LIP label PNG.")]
 
 
 def print_answer(answer: "Answer") -> None:
@@ -36,7 +37,7 @@ def query(
     top_k: int = 10,
     clothes: Clothes = "changed",
     box: BoxText = None,
-    mask: Annotated[Path | None, typer.Option(exists=True, help="A LIP label PNG.")] = None,
+    mask: Mask = None,
     camera: str | None = None,
     covariate: str | None = None,
     as_json: AsJson = False,
@@ -75,3 +76,17 @@ def verify(
         common.print_json(result)
     else:
         print(f"{result.decision} (score {result.score:.3f}, threshold {result.threshold:.3f})")
+
+
+@app.command()
+def embed(
+    file: ExistingPath,
+    box: BoxText = None,
+    mask: Mask = None,
+    data: Data = None,
+    url: Url = None,
+    key: ApiKey = None,
+) -> None:
+    """Print a picture's or a walk's vectors, as JSON."""
+    with common.connect(data, url, key) as client, packed(file) as upload:
+        common.print_json(client.embed(upload, box=box, mask=mask))

@@ -1,7 +1,7 @@
 """Commands that train, export, evaluate and explain models. They need no running service."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
@@ -14,12 +14,14 @@ from mien.cli.common import (
     print_json,
     print_table,
 )
+from mien.core.errors import BadInput
 
 app = typer.Typer()
-Dataset = Annotated[
-    Literal["folder", "market1501", "prcc", "vc-clothes", "ltcc", "casia-b"],
-    typer.Option(help="The layout."),
-]
+Layout = Literal[
+    "folder", "market1501", "prcc", "vc-clothes", "ltcc", "casia-b",
+    "cuhk03", "cuhk01", "peta", "ccp", "pa100k", "unlabelled",
+]  # fmt: skip
+Dataset = Annotated[Layout, typer.Option(help="The layout.")]
 Masks = Annotated[
     Path | None, typer.Option(exists=True, help="SCHP's PNGs, in a tree that mirrors the data.")
 ]
@@ -29,31 +31,73 @@ Overrides = Annotated[
 ]
 
 
+def _folder(help: str, *names: str) -> Any:
+    return typer.Option(*names, exists=True, file_okay=False, resolve_path=True, help=help)
+
+
+def _source(text: str, usual_layout: str) -> tuple[str, Path]:
+    layout, _, rest = text.partition("=")
+    layout, folder = (layout, rest) if rest and layout in get_args(Layout) else (usual_layout, text)
+    if not (path := Path(folder).expanduser()).is_dir():
+        raise BadInput(f"{path} is not a folder. Give data as FOLDER, or as LAYOUT=FOLDER.")
+    return layout, path.resolve()
+
+
 @app.command()
 def train(
-    recipe: Annotated[
-        str, typer.Argument(help="A TOML file, or a built-in name such as paper, changed or gait.")
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[RECIPE] [LAYOUT=]DATA...",
+            help="A TOML file or a built-in name such as paper, same or gait, then the data sets.",
+        ),
     ],
-    data: ExistingFolder,
     out: Annotated[Path, typer.Option(help="The run's folder. The same command resumes it.")],
+    start_from: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            help="A bundle, a run, or a shipped model's name. Without a recipe, it is fine-tuned.",
+        ),
+    ] = None,
+    teacher: Annotated[Path | None, _folder("A bundle or a run, whose vectors to learn.")] = None,
     dataset: Dataset = "folder",
     masks: Masks = None,
-    parser: Annotated[
-        Path | None, typer.Option(exists=True, help="A parser bundle of your own.")
-    ] = None,
-    ccp: Annotated[
-        Path | None, typer.Option(exists=True, help="CCP's folder, for the parser recipe.")
-    ] = None,
+    parser: Annotated[Path | None, _folder("A parser bundle of your own.")] = None,
+    ccp: Annotated[Path | None, _folder("CCP, for the parser and the finder.")] = None,
+    pascal: Annotated[Path | None, _folder("Pascal-Person-Part, for the parser.")] = None,
+    backgrounds: Annotated[Path | None, _folder("Pictures of places to paste people on.")] = None,
     overrides: Overrides = None,
 ) -> None:
-    """Train a model."""
-    from mien_training.recipe import load_recipe
-    from mien_training.run import Run
+    """Train a model, or fine-tune one."""
+    from mien_training.fine_tuning import fine_tuning_fields, model_folder
+    from mien_training.recipe import build_recipe, is_recipe, recipe_fields
+    from mien_training.run import Run, Source
     from mien_training.train import train
 
-    paths = {"data": data, "masks": masks, "parser": parser, "ccp": ccp}
-    resolved: dict[str, Any] = {name: path.resolve() for name, path in paths.items() if path}
-    train(Run(folder=out, recipe=load_recipe(recipe, overrides or ()), dataset=dataset, **resolved))
+    model = model_folder(start_from) if start_from else None
+    if model and not (words[1:] and is_recipe(words[0])):
+        fields = fine_tuning_fields(model)
+    else:
+        fields, words = recipe_fields(words[0]), words[1:]
+    if not words:
+        raise BadInput("Give a folder of data after the recipe.")
+    fields |= {key: path for key, path in (("start_from", model), ("teacher", teacher)) if path}
+    (layout, data), *more = (_source(word, dataset) for word in words)
+    train(
+        Run(
+            folder=out,
+            recipe=build_recipe(fields, overrides or ()),
+            dataset=layout,
+            data=data,
+            more_data=[Source(layout=layout, folder=folder) for layout, folder in more],
+            masks=masks and masks.resolve(),
+            parser=parser,
+            ccp=ccp,
+            pascal=pascal,
+            backgrounds=backgrounds,
+        )
+    )
 
 
 @app.command()
@@ -63,8 +107,8 @@ def export(
     int8: Annotated[bool, typer.Option("--int8/--float32", help="int8 is faster on a CPU.")] = True,
 ) -> None:
     """Write a run's model as a bundle, checked against PyTorch."""
+    from mien.models.card import write_bundle
     from mien_training.export.bundles import export
-    from mien_training.export.card import write_bundle
     from mien_training.run import Run
 
     write_bundle(export(Run.load(run), int8), out)
@@ -75,10 +119,13 @@ def export(
 def evaluate(
     data: ExistingFolder,
     dataset: Dataset = "folder",
-    model: Annotated[
-        Path | None,
+    models: Annotated[
+        list[Path] | None,
         typer.Option(
-            exists=True, help="A bundle, or a run to evaluate in PyTorch.", show_default="shipped"
+            "--model",
+            exists=True,
+            help="A bundle, or a run to evaluate in PyTorch. Several are set side by side.",
+            show_default="shipped",
         ),
     ] = None,
     clothes: Clothes = "changed",
@@ -87,16 +134,20 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure CMC, mAP and the open-set curve on labelled data."""
-    from mien.evaluation.measure import measure
+    from mien.evaluation.measure import measure, side_by_side
     from mien.evaluation.models import Model
 
-    if model and (model / "run.json").exists():
+    def loaded(model: Path) -> Model | Path:
+        if not (model / "run.json").exists():
+            return model
         from mien_training.evaluate import torch_model
 
-        chosen: Model | Path | None = torch_model(model, data, masks)
-    else:
-        chosen = model
-    results = measure(data, dataset, chosen, clothes, masks)
+        return torch_model(model, data, masks)
+
+    chosen = [(str(model), loaded(model)) for model in models] if models else [("", None)]
+    results = side_by_side(
+        {name: measure(data, dataset, model, clothes, masks) for name, model in chosen}
+    )
     if out:
         from mien.evaluation.plots import save_plots
 

@@ -23,6 +23,7 @@ class Part(IntEnum):
 
 
 # Skin stands as LIP's face. LIP has no class for carried things; they are background there.
+LIP_BACKGROUND, LIP_FACE, LIP_UPPER_CLOTHES = 0, 13, 5
 LIP_CLASS_OF_PART = np.array([0, 2, 13, 18, 5, 9, 0], np.uint8)
 # LIP's background, hair, face, arms, legs and shoes.
 PAPER_KEPT_CLASSES = (0, 2, 13, 14, 15, 16, 17, 18, 19)

@@ -1,14 +1,17 @@
 """How high strangers score. The bundle's calibration and the gallery's own are both fitted here."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mien.core.errors import BadInput
 from mien.models.bundle import Calibration
 
+CALIBRATION_SAMPLES, LEAST_PEOPLE = 2000, 10
 _TAIL_RATES = np.array([0.3, 0.1, 0.03, 0.01, 0.003, 0.001])
 
 
@@ -31,3 +34,13 @@ def score_exceeded_at(rate: float, tail: Calibration, shift: float = 0) -> float
 
 def impostor_scores(vectors: NDArray[np.float32], people: NDArray[Any]) -> NDArray[np.float32]:
     return np.asarray((vectors @ vectors.T)[np.triu(people[:, None] != people)])
+
+
+def calibrate(vectors: NDArray[np.float32], people: Sequence[object], source: str) -> Calibration:
+    """For an imported model, of which nothing else is known."""
+    if (count := len(set(people))) < LEAST_PEOPLE:
+        raise BadInput(
+            f"{source} has pictures of {count} people, and it takes {LEAST_PEOPLE} to learn how "
+            "high strangers score. Enrol more, or give --calibrate-on a folder with more."
+        )
+    return fit_tail(impostor_scores(vectors, np.array(people)))

@@ -5,10 +5,11 @@ import numpy as np
 from mien.core.observation import Crop, Observation, Walk
 from mien.core.pixels import Pixels
 from mien.core.vectors import Vectors, unit
-from mien.embedding.cdm import cdm_input
+from mien.embedding.cdm import cdm_input, parsed_labels
 from mien.embedding.windows import WINDOW, windows
 from mien.media.resizing import resize
 from mien.models.bundle import MODEL, PARSER, Bundle
+from mien.models.foreign import ForeignSession
 from mien.models.reference import (
     check_reference,
     reference_input,
@@ -25,7 +26,11 @@ WINDOWS_PER_RUN = 12  # bounds a long walk's memory; even, so that every run sta
 class Embedder:
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self.manifest, self.fingerprint = bundle.manifest, bundle.fingerprint
-        self.session = Session(bundle.files[MODEL], threads)
+        self.session: Session | ForeignSession = (
+            ForeignSession(bundle.files, preprocessing, threads)
+            if (preprocessing := bundle.manifest.preprocessing)
+            else Session(bundle.files[MODEL], threads)
+        )
         parser = bundle.files.get(PARSER)
         self.parser = Parser(Session(parser, threads)) if parser else None
 
@@ -48,15 +53,15 @@ class Embedder:
         parsing = crop.parsing
         if not parsing or parsing.made_by != self.parser.session.sha256:
             parsing = self.parser(crop.pixels)
-        return parsing.lip_labels(self.manifest.clothes_chance)
+        return parsed_labels(parsing, self.manifest)
 
     def network_input(self, crop: Crop) -> Pixels:
-        kept, size = self.manifest.kept_classes, self.manifest.input_size
-        if kept is None:
-            return resize(crop.pixels, *size)
-        return cdm_input(crop.pixels, self.labels(crop), kept, self.manifest.blank, size)
+        if (kept := self.manifest.kept_classes) is None:
+            return resize(crop.pixels, *self.manifest.input_size)
+        return cdm_input(crop.pixels, self.labels(crop), kept, self.manifest)
 
     def window_vectors(self, walk: Walk) -> Vectors:
+        assert isinstance(self.session, Session), "only picture networks are imported"
         numbers, vectors = windows(len(walk.silhouettes)), []
         for start in range(0, len(numbers), WINDOWS_PER_RUN):
             batch = numbers[start : start + WINDOWS_PER_RUN]

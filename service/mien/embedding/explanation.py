@@ -8,6 +8,7 @@ from mien.core.pixels import Pixels
 from mien.embedding.cdm import disentangled_map
 from mien.embedding.embedder import Embedder
 from mien.media.resizing import resize, resize_labels
+from mien.models.session import Session
 
 SHOWN_FRAMES = 12
 
@@ -24,6 +25,8 @@ def explain(embedder: Embedder, observation: Observation) -> dict[str, Pixels]:
     if (kept := embedder.manifest.kept_classes) is not None:
         pictures["mask"] = resize_labels(disentangled_map(embedder.labels(crop), kept), *size) * 255
         pictures["fused"] = seen
+    if not isinstance(embedder.session, Session):
+        return pictures  # an imported network gives no map of its activations
     activation = embedder.session.outputs(pixels=seen[None])[1][0]
     smooth = cv2.resize(activation, size[::-1], interpolation=cv2.INTER_CUBIC)
     levels = (255 * (smooth - smooth.min()) / max(np.ptp(smooth), 1e-9)).astype(np.uint8)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 from mien.evaluation.ranking import Flags, Ranking, rank
 from mien.media.folders import children, files_under, is_note, subfolders
 
@@ -16,7 +16,7 @@ from mien.media.folders import children, files_under, is_note, subfolders
 @dataclass(frozen=True)
 class Shot:
     path: Path
-    person: str
+    person: str  # empty where the set names nobody
     camera: str
     outfit: str = ""
 
@@ -106,6 +106,45 @@ def ltcc(root: Path) -> ImageSet:
     return ImageSet(train, {"standard": Protocol(queries, gallery), "changed clothes": changed})
 
 
+def cuhk03(root: Path) -> ImageSet:
+    """To train on. The ids start again in `val`; pictures 00 to 04 are the first camera's."""
+    root = root / "detected" if (root / "detected").is_dir() else root
+    shots = [
+        Shot(shot.path, f"{part}/{shot.person}", str(int(shot.camera) // 5))
+        for part in ("train", "val")
+        for shot in _named(root / part, r"(?P<person>\d+)_(?P<camera>\d+)")
+    ]
+    return ImageSet(shots, {})
+
+
+def cuhk01(root: Path) -> ImageSet:
+    """To train on. A person's first two pictures are the first camera's."""
+    shots = _named(root / "campus", r"(?P<person>\d{4})(?P<camera>\d{3})")
+    return ImageSet([replace(shot, camera=str(int(shot.camera) // 3)) for shot in shots], {})
+
+
+def peta(root: Path) -> ImageSet:
+    """One of PETA's subsets. It names no cameras, so each picture queries all the others."""
+    paths = [path for path in children(root / "archive") if not is_note(path)]
+    shots = [Shot(path, path.name.split("_")[0], str(path)) for path in paths]
+    return ImageSet(shots, {"leave one out": Protocol(shots, shots)})
+
+
+def unlabelled(root: Path) -> ImageSet:
+    """Crops of unnamed people, for a teacher to label."""
+    return ImageSet([Shot(path, "", "") for path in files_under(root) if not is_note(path)], {})
+
+
+def is_held_back_ccp(path: Path) -> bool:
+    return int(path.stem) % 10 == 0
+
+
+def ccp(root: Path) -> ImageSet:
+    """CCP's photos as unlabelled crops, without those that the parser is measured on."""
+    shots = unlabelled(root / "photos").train
+    return ImageSet([shot for shot in shots if not is_held_back_ccp(shot.path)], {})
+
+
 def folder_per_person(root: Path) -> ImageSet:
     """Every picture queries all the others: each counts as taken by a camera of its own."""
     shots = [
@@ -122,5 +161,11 @@ IMAGE_SETS: dict[str, Callable[[Path], ImageSet]] = {
     "prcc": prcc,
     "vc-clothes": vc_clothes,
     "ltcc": ltcc,
+    "cuhk03": cuhk03,
+    "cuhk01": cuhk01,
+    "peta": peta,
+    "ccp": ccp,
+    "pa100k": unlabelled,
+    "unlabelled": unlabelled,
     "folder": folder_per_person,
 }

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
-from mien.core.errors import BadInput, naming
+from mien.core.errors import BadInput, TooLarge, Unsupported, naming
 from mien.core.limits import Limits
 from mien.core.observation import Crop, Walk
 from mien.evaluation.gait_sets import Recording, opengait_frames
+from mien.evaluation.image_sets import Shot
 from mien.media.folders import files_under, is_note, subfolders
 from mien.media.kinds import kind_of
 from mien.settings import load_settings
@@ -57,15 +59,38 @@ class CropReader:
                 return read_crop(file, Limits(), mask=labels)[0]
 
 
+def _or_skipped(
+    read: Callable[[Path], Result], path: Path, skipped: list[str] | None
+) -> Result | None:
+    """With a list to take the reason, an unusable file does not end the work."""
+    try:
+        return read(path)
+    except (BadInput, Unsupported, TooLarge) as error:
+        if skipped is None:
+            raise
+        skipped.append(str(error))
+        return None
+
+
+def usable(shots: Sequence[Shot], read: CropReader, skipped: list[str]) -> list[Shot]:
+    crops = in_parallel(lambda shot: _or_skipped(read, shot.path, skipped), shots, "Checking")
+    return [shot for crop, shot in zip(crops, shots, strict=True) if crop]
+
+
 def holds_walks(root: Path, limits: Limits) -> bool:
-    """Judged by the first sample in a folder per person."""
+    """Judged by most of the first samples in a folder per person."""
+
+    def is_walk(path: Path) -> bool:
+        with path.open("rb") as file:
+            return path.suffix == ".pkl" or kind_of(file) != "image" or is_frame(file, limits)
+
     files = (
         file for person in subfolders(root) for file in files_under(person) if not is_note(file)
     )
-    if (first := next(files, None)) is None:
+    if not (first := list(islice(files, 9))):
         raise BadInput(f"{root} holds no samples. Lay it out as <person>/<sample>.")
-    with naming(str(first)), first.open("rb") as file:
-        return first.suffix == ".pkl" or kind_of(file) != "image" or is_frame(file, limits)
+    votes = [_or_skipped(is_walk, path, []) for path in first]
+    return votes.count(True) > votes.count(False)
 
 
 def read_walk(path: Path, intake: Intake) -> Walk | None:
@@ -84,6 +109,9 @@ def read_walk(path: Path, intake: Intake) -> Walk | None:
     return walk
 
 
-def read_walks(recordings: Sequence[Recording], intake: Intake) -> Iterator[tuple[Recording, Walk]]:
-    walks = in_parallel(lambda recording: read_walk(recording.path, intake), recordings, "Walks")
+def read_walks(
+    recordings: Sequence[Recording], intake: Intake, skipped: list[str] | None = None
+) -> Iterator[tuple[Recording, Walk]]:
+    read = partial(read_walk, intake=intake)
+    walks = in_parallel(lambda r: _or_skipped(read, r.path, skipped), recordings, "Walks")
     return ((recording, walk) for walk, recording in zip(walks, recordings, strict=True) if walk)

@@ -10,7 +10,7 @@ from mien.core.errors import BadInput
 from mien.core.vectors import Vectors
 from mien.evaluation.gait_sets import GAIT_SETS, cross_view_rank1
 from mien.evaluation.image_sets import IMAGE_SETS, Protocol, Shot
-from mien.evaluation.inputs import CropReader, holds_walks, read_walks
+from mien.evaluation.inputs import CropReader, holds_walks, read_walks, usable
 from mien.evaluation.models import Model, bundle_model
 from mien.evaluation.open_set import Labelled, OpenSet, open_set
 from mien.evaluation.ranking import Ranking
@@ -27,6 +27,7 @@ class Results:
     rankings: dict[str, Ranking] = field(default_factory=dict)
     open_sets: dict[str, OpenSet] = field(default_factory=dict)
     by_view: dict[str, dict[str, float]] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # why each unusable file was left out
 
     def tables(self) -> Iterator[Table]:
         def row(name: str, *values: float) -> list[str]:
@@ -50,6 +51,21 @@ class Results:
                 ["probe", *views],
                 [row(name, *scores.values()) for name, scores in self.by_view.items()],
             )
+        if self.skipped:
+            yield ["skipped"], [[reason] for reason in self.skipped]
+
+
+def side_by_side(by_model: dict[str, Results]) -> Results:
+    """One model's results as they are; several models' under their names."""
+    if len(by_model) == 1:
+        return next(iter(by_model.values()))
+    joined = Results()
+    for model, results in by_model.items():
+        joined.rankings |= {f"{model}: {name}": r for name, r in results.rankings.items()}
+        joined.open_sets |= {f"{model}: {name}": r for name, r in results.open_sets.items()}
+        joined.by_view |= {f"{model}: {name}": r for name, r in results.by_view.items()}
+        joined.skipped = list(dict.fromkeys(joined.skipped + results.skipped))
+    return joined
 
 
 def labelled(shots: Sequence[Shot], vectors: Vectors) -> Labelled:
@@ -64,9 +80,9 @@ def measure(
     settings, results = load_settings(), Results()
     intake = Intake(settings)
     walks = dataset == "casia-b" or (dataset == "folder" and holds_walks(data, settings))
+    # A user's own photos are read as the service would; public sets are crops already.
+    read = CropReader(data, masks, intake if dataset == "folder" else None)
     if not isinstance(model, Model):
-        # A user's own photos are read as the service would; public sets are crops already.
-        read = CropReader(data, masks, intake if dataset == "folder" else None)
         model = bundle_model(model or SHIPPED / ("gait" if walks else clothes), read)
 
     def score(name: str, protocol: Protocol, queries: Vectors, gallery: Vectors) -> None:
@@ -79,9 +95,10 @@ def measure(
             )
 
     if walks and model.embed_walk:
+        skipped = results.skipped if dataset == "folder" else None
         embedded = [
             (r, model.embed_walk(walk))
-            for r, walk in read_walks(GAIT_SETS[dataset](data).test, intake)
+            for r, walk in read_walks(GAIT_SETS[dataset](data).test, intake, skipped)
         ]
         if not embedded:
             raise BadInput(f"{data} holds no usable walk of a test person.")
@@ -93,11 +110,21 @@ def measure(
             score("leave one out", Protocol(shots, shots), vectors, vectors)
     elif not walks and model.embed_shots:
         protocols = IMAGE_SETS[dataset](data).protocols
+        if dataset == "folder":
+            own = usable(protocols["leave one out"].gallery, read, results.skipped)
+            protocols = {"leave one out": Protocol(own, own)}
         shots = list(
             dict.fromkeys(shot for p in protocols.values() for shot in p.queries + p.gallery)
         )
-        if not all(p.queries and p.gallery for p in protocols.values()):
-            raise BadInput(f"{data} lacks the test pictures of a {dataset} layout.")
+        if not shots or not all(p.queries and p.gallery for p in protocols.values()):
+            raise BadInput(
+                " ".join(
+                    [
+                        f"{data} has no usable test pictures of a {dataset} layout.",
+                        *results.skipped[:3],
+                    ]
+                )
+            )
         found = dict(zip(shots, model.embed_shots(shots), strict=True))
         for name, protocol in protocols.items():
             queries = np.stack([found[shot] for shot in protocol.queries])

@@ -10,10 +10,13 @@ from mien.core.errors import BadInput
 from mien.core.observation import Crop, Walk
 from mien.core.spaces import SPACES
 from mien.core.vectors import Vectors
+from mien.embedding.calibration import CALIBRATION_SAMPLES, calibrate
 from mien.embedding.embedder import Embedder
-from mien.evaluation.image_sets import Shot
-from mien.evaluation.inputs import in_parallel
+from mien.evaluation.image_sets import Shot, folder_per_person
+from mien.evaluation.inputs import CropReader, in_parallel, usable
 from mien.models.bundle import Bundle, Calibration
+from mien.settings import load_settings
+from mien.vision.intake import Intake
 
 
 @dataclass(frozen=True)
@@ -36,3 +39,12 @@ def bundle_model(folder: Path, read: Callable[[Path], Crop]) -> Model:
         return np.stack(list(vectors))
 
     return Model(embed_shots=embed_shots, calibration=calibration)
+
+
+def calibrate_on_folder(bundle: Bundle, folder: Path) -> Calibration:
+    embedder = Embedder.checked(bundle, threads=1)
+    read = CropReader(folder, intake=Intake(load_settings()))
+    shots = folder_per_person(folder).train
+    shots = usable(shots[:: 1 + len(shots) // CALIBRATION_SAMPLES], read, [])
+    vectors = in_parallel(lambda shot: embedder.embed_crop(read(shot.path)), shots, "Pictures")
+    return calibrate(np.array(list(vectors)), [shot.person for shot in shots], str(folder))

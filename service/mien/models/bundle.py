@@ -4,9 +4,9 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Final, Literal
+from typing import IO, Any, Final, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from mien.core.errors import BadInput
 from mien.core.limits import Limits
@@ -19,7 +19,11 @@ MANIFEST = "bundle.json"
 MODEL: Final = "model.onnx"
 PARSER: Final = "parser.onnx"
 TRAINABLE: Final = "trainable.safetensors"
-FILES = (MANIFEST, MODEL, PARSER, TRAINABLE)
+OPENVINO_GRAPH: Final = "model.xml"
+OPENVINO_WEIGHTS: Final = "model.bin"
+FileName = Literal["model.onnx", "parser.onnx", "trainable.safetensors", "model.xml", "model.bin"]
+FILES: tuple[str, ...] = (MANIFEST, *get_args(FileName))
+INPUT_SETTINGS = {"role", "input_size", "blank", "clothes_chance", "background", "preprocessing"}
 
 _PACKAGED = Path(__file__).parents[1] / "shipped_models"
 SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "models"
@@ -35,15 +39,27 @@ class Calibration(BaseModel):
     shift: float = 0  # how far a poor camera may raise all of them
 
 
+class Preprocessing(BaseModel):
+    """An imported network takes (bytes - mean) / std, as floats [batch, 3, height, width]."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    channels: Literal["rgb", "bgr"] = "rgb"
+    mean: tuple[float, float, float] = (0, 0, 0)  # in the order of `channels`
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1, 1, 1)
+
+
 class Manifest(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # format 1 has no `background` and no `preprocessing`
     role: Space | Literal["parser", "finder"]
     input_size: tuple[int, int]
     dimensions: int
     kept_classes: tuple[int, ...] | None = None  # CDM's, where the model uses it
     blank: Colour = BLACK  # what CDM leaves in place of the other classes
     clothes_chance: float = CLOTHES_THRESHOLD  # above it, the parser's pixel counts as clothing
-    sha256: dict[Literal["model.onnx", "parser.onnx", "trainable.safetensors"], str]
+    background: Colour | None = None  # what CDM leaves in its place, so that the outline shows
+    preprocessing: Preprocessing | None = None  # of an imported network
+    sha256: dict[FileName, str]
     reference: list[float]  # a sample of the output for a fixed input
     calibration: Calibration | None = None
     trained_on: str
@@ -59,9 +75,16 @@ class Bundle:
 
     @property
     def fingerprint(self) -> str:
-        """Names what makes the vectors: the networks and CDM's kept classes."""
+        """Names what makes the vectors: the networks, and how their input is prepared."""
         manifest = self.manifest
-        maker = [manifest.sha256[MODEL], manifest.sha256.get(PARSER), manifest.kept_classes]
+        maker: list[Any] = [
+            manifest.sha256.get(MODEL),
+            manifest.sha256.get(PARSER),
+            manifest.kept_classes,
+        ]
+        if manifest.format > 1:
+            maker += [manifest.sha256.get(OPENVINO_GRAPH), manifest.sha256.get(OPENVINO_WEIGHTS)]
+            maker.append(manifest.model_dump(include=INPUT_SETTINGS))
         return sha256(json.dumps(maker).encode())[:16]
 
     @classmethod
@@ -72,7 +95,9 @@ class Bundle:
             raise BadInput(
                 f"{MANIFEST} is missing or wrong; give a folder made by `mien export`. {error}"
             ) from error
-        needed = {MODEL, PARSER} if manifest.kept_classes is not None else {MODEL}
+        needed: set[str] = {MODEL, PARSER} if manifest.kept_classes is not None else {MODEL}
+        if manifest.preprocessing and MODEL not in manifest.sha256:
+            needed = needed - {MODEL} | {OPENVINO_GRAPH, OPENVINO_WEIGHTS}
         hashes: dict[str, str] = {str(name): digest for name, digest in manifest.sha256.items()}
         for name in needed | hashes.keys():
             if sha256(files.get(name, b"")) != hashes.get(name):

@@ -29,6 +29,12 @@ class Session:
     def _narrow(self) -> onnxruntime.InferenceSession:
         return _open(self._model, 1)
 
+    @property
+    def first_input(self) -> tuple[str, list[int | None]]:
+        """Its name and its shape, with None for a free axis."""
+        first = self._wide.get_inputs()[0]
+        return first.name, [axis if isinstance(axis, int) else None for axis in first.shape]
+
     def run(self, **inputs: NDArray[Any]) -> NDArray[np.float32]:
         return self.outputs(**inputs)[0]
 

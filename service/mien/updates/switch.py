@@ -17,6 +17,7 @@ from mien.schemas import ModelVersion
 from mien.store.database import Database, Write, in_chunks
 from mien.store.encoding import pack_vector
 from mien.store.tables import samples, vectors, versions
+from mien.updates.calibration import calibrate_on_gallery
 
 BATCH = 32
 
@@ -60,10 +61,12 @@ class Switcher:
 
     def install(self, key_name: str, bundle: Bundle, origin: str = "installed") -> ModelVersion:
         role, calibration = bundle.manifest.role, bundle.manifest.calibration
-        if role == "parser" or role == "finder" or calibration is None:
+        if role == "parser" or role == "finder":
             raise BadInput("This bundle embeds nobody. Install a `changed`, `same` or `gait` one.")
         if origin != "shipped":
-            Embedder.checked(bundle, threads=1)
+            embedder = Embedder.checked(bundle, threads=1)
+            calibration = calibration or calibrate_on_gallery(self.database, embedder, role)
+        assert calibration, "the shipped bundles have theirs"
         store_bundle(self.database, bundle)
         return self.get(
             self.switch(key_name, [Version(role, bundle.fingerprint, origin, calibration)])[0]

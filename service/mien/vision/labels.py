@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from mien.core.parsing import PAPER_KEPT_CLASSES
+from mien.core.parsing import LIP_UPPER_CLOTHES, PAPER_KEPT_CLASSES
 from mien.core.pixels import Pixels
 from mien.media.resizing import resize_labels
-
-_UPPER_CLOTHES = 5
 
 
 def class_mask(labels: Pixels, classes: Sequence[int]) -> Pixels:
@@ -27,5 +25,5 @@ def shrink_labels(labels: Pixels, height: int, width: int) -> Pixels:
         cv2.INTER_AREA if height < len(labels) and width < labels.shape[1] else cv2.INTER_LINEAR
     )
     touched = cv2.resize(clothes, (width, height), interpolation=method) > 0
-    small[touched & (class_mask(small, PAPER_KEPT_CLASSES) == 1)] = _UPPER_CLOTHES
+    small[touched & (class_mask(small, PAPER_KEPT_CLASSES) == 1)] = LIP_UPPER_CLOTHES
     return small

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.embedding.silhouettes import HEIGHT, WIDTH
-from mien.media.images import Pixels
+from mien.core.pixels import Pixels
+from mien.vision.silhouettes import HEIGHT, WIDTH
 
 CELL = 64
 MARGIN = (CELL - WIDTH) // 2

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mien.core.pixels import Pixels
 from mien.embedding.windows import WINDOW
 from mien.evaluation.gait_sets import Recording
-from mien.media.images import Pixels
 from mien_training.data import gait_augmentation as augment
 from mien_training.data.people import PersonSampler
 from mien_training.recipe import GaitRecipe
@@ -15,8 +15,8 @@ from mien_training.recipe import GaitRecipe
 def draw_set(random: np.random.Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
     """Elements spread over one window of the walk, augmented: [elements, 64, 44, span]."""
     length = min(len(walk), WINDOW)
-    spread = (np.arange(recipe.set_size) + random.random(recipe.set_size)) / recipe.set_size
-    centres = random.integers(len(walk) - length + 1) + (spread * length).astype(int)
+    places = (np.arange(recipe.set_size) + random.random(recipe.set_size)) / recipe.set_size
+    centres = random.integers(len(walk) - length + 1) + (places * length).astype(int)
     pace = 2 if random.random() < recipe.degrade / 2 else 1  # half the frame rate
     numbers = centres[:, None] + pace * (np.arange(span) - span // 2)
     strip = augment.to_strip(walk[numbers.clip(0, len(walk) - 1).ravel()])

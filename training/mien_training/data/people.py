@@ -5,20 +5,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 
 Item = TypeVar("Item")
 
 
 def held_back(people: Sequence[str], count: int) -> set[str]:
-    """The validation people: the same ones whatever the recipe's seed."""
+    """The validation people: at most a quarter, and the same ones whatever the recipe's seed."""
     names = sorted(set(people))
-    if count < 2 or len(names) < count + 2:
+    if len(names) < 4:
         raise BadInput(
-            f"The data has {len(names)} people and the recipe holds back {count}. Training and "
-            "validation each need two or more: add people, or --set validation_people=N."
+            f"The data has {len(names)} people with several samples. Training and validation "
+            "each need two or more."
         )
-    return set(some(names, count))
+    return set(subset(names, max(2, min(count, len(names) // 4))))
 
 
 class PersonSampler:
@@ -46,6 +46,6 @@ class PersonSampler:
                 yield int(person), groups[group][random.integers(len(groups[group]))]
 
 
-def some(items: Sequence[Item], count: int) -> list[Item]:
+def subset(items: Sequence[Item], count: int) -> list[Item]:
     """The same random choice every time."""
     return [items[number] for number in np.random.default_rng(0).permutation(len(items))[:count]]

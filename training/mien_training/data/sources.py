@@ -1,24 +1,15 @@
 """A run's data, split into training and validation people."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
-import numpy as np
-
-from mien.embedding.bundle import MODEL, Bundle
-from mien.embedding.parsing import Parser, Part
-from mien.embedding.session import Session
-from mien.errors import BadInput
+from mien.core.errors import BadInput
 from mien.evaluation.gait_sets import GAIT_SETS, Recording
 from mien.evaluation.image_sets import IMAGE_SETS, Shot
-from mien.evaluation.inputs import CropReader
-from mien.media.images import Pixels
-from mien_training.data.image_batches import ParsedCrop
 from mien_training.data.people import held_back
-from mien_training.recipe import ImageRecipe
 from mien_training.run import Run
 
 Item = TypeVar("Item", Shot, Recording)
@@ -28,54 +19,43 @@ Found = TypeVar("Found")
 @dataclass(frozen=True)
 class Split(Generic[Item]):
     train: list[Item]
-    validation: list[Item]
+    validation_sets: list[list[Item]]  # one for each data set that names its people
+
+    @property
+    def validation(self) -> list[Item]:
+        return [item for items in self.validation_sets for item in items]
 
 
-def _split(items: Sequence[Item], validation_people: int) -> Split[Item]:
-    aside = held_back([item.person for item in items], validation_people)
-    return Split(
-        [i for i in items if i.person not in aside], [i for i in items if i.person in aside]
-    )
+def _split(sets: Sequence[Sequence[Item]], validation_people: int) -> Split[Item]:
+    split: Split[Item] = Split([], [])
+    for number, items in enumerate(sets):
+        if number:  # two sets may use one id for two people
+            items = [replace(i, person=i.person and f"{number}/{i.person}") for i in items]
+        counts = Counter(item.person for item in items if item.person)
+        # Someone seen once can be neither found again nor held back to some purpose.
+        people = [person for person, count in counts.items() if count > 1]
+        aside = held_back(people, validation_people) if people else set()
+        split.train.extend(item for item in items if item.person not in aside)
+        if aside:
+            split.validation_sets.append([item for item in items if item.person in aside])
+    if not split.validation_sets:
+        raise BadInput("No person in the data has two samples. Give each a folder with several.")
+    return split
 
 
-def _read(readers: Mapping[str, Callable[[Path], Found]], run: Run) -> Found:
-    if run.dataset not in readers:
-        raise BadInput(f"A {run.recipe.kind} recipe takes --dataset {', '.join(readers)}.")
-    return readers[run.dataset](run.data)
+def _read(readers: Mapping[str, Callable[[Path], Found]], run: Run) -> list[Found]:
+    if any(source.layout not in readers for source in run.sources):
+        raise BadInput(f"A {run.recipe.kind} recipe takes the layouts {', '.join(readers)}.")
+    return [readers[source.layout](source.folder) for source in run.sources]
 
 
-def training_shots(run: Run) -> list[Shot]:
-    return _read(IMAGE_SETS, run).train
+def shots_by_set(run: Run) -> list[list[Shot]]:
+    return [found.train for found in _read(IMAGE_SETS, run)]
 
 
 def shots(run: Run, validation_people: int) -> Split[Shot]:
-    return _split(training_shots(run), validation_people)
+    return _split(shots_by_set(run), validation_people)
 
 
 def recordings(run: Run, validation_people: int) -> Split[Recording]:
-    return _split(_read(GAIT_SETS, run).train, validation_people)
-
-
-def parser_of(run: Run) -> Parser:
-    return Parser(Session(Bundle.load(run.parser_bundle).files[MODEL], threads=1))
-
-
-def parsed_crops(run: Run, recipe: ImageRecipe) -> Callable[[Shot], ParsedCrop]:
-    """Crops with SCHP's labels if the run has them, and otherwise with our parser's."""
-    read = CropReader(run.data, run.masks)
-
-    parser = cache(lambda: parser_of(run))
-
-    @cache
-    def parse(path: Path) -> tuple[Pixels, Pixels]:
-        parsing = parser()(read(path).pixels)
-        garments = parsing.chances[Part.UPPER_CLOTHES : Part.CARRIED]
-        return parsing.lip_labels(recipe.clothes_chance), (garments * 255).round().astype(np.uint8)
-
-    def load(shot: Shot) -> ParsedCrop:
-        crop = read(shot.path)
-        if crop.labels is not None or not (recipe.cdm or recipe.recolour):
-            return ParsedCrop(crop.pixels, crop.labels)
-        return ParsedCrop(crop.pixels, *parse(shot.path))
-
-    return load
+    return _split([found.train for found in _read(GAIT_SETS, run)], validation_people)

@@ -1,29 +1,30 @@
 """`mien export`: one function per kind of run, each ending in a checked bundle."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
-from mien.embedding.bundle import MODEL, PARSER, TRAINABLE, Bundle, Manifest, sha256
+from mien.core.limits import Limits
+from mien.core.parsing import PARSER_SIZE
+from mien.core.pixels import Pixels
 from mien.embedding.calibration import fit_tail, impostor_scores
 from mien.embedding.embedder import Embedder
-from mien.embedding.fusion import resize
-from mien.embedding.intake import Intake
-from mien.embedding.parsing import PARSER_SIZE, Parser
-from mien.embedding.session import Session
-from mien.embedding.silhouettes import HEIGHT, WIDTH
 from mien.embedding.windows import windows
 from mien.evaluation.image_sets import Protocol
-from mien.evaluation.inputs import CropReader, read_walks
-from mien.media.images import Pixels
-from mien.media.limits import Limits
-from mien_training.checkpoints import save_tensors
+from mien.evaluation.inputs import read_walks
+from mien.media.resizing import resize
+from mien.models.bundle import MODEL, PARSER, TRAINABLE, Bundle, Manifest, sha256
+from mien.models.session import Session
+from mien.vision.intake import Intake
+from mien.vision.parser import Parser
+from mien.vision.silhouettes import HEIGHT, WIDTH
 from mien_training.data import sources
-from mien_training.data.people import some
+from mien_training.data.crops import Crops
+from mien_training.data.people import subset
 from mien_training.export.calibration import gait_calibration
 from mien_training.export.convert import Feed, convert
 from mien_training.export.graphs import FinderGraph, GaitGraph, ParserGraph
@@ -32,15 +33,20 @@ from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.parser import ParserNetwork
 from mien_training.parser.ccp import read_ccp
 from mien_training.parser.quality import parser_figures
+from mien_training.provenance import provenance
 from mien_training.recipe import FinderRecipe, GaitRecipe, ImageRecipe, ParserRecipe, Recipe
 from mien_training.run import Run
+from mien_training.weights import trainable_file
 
 BATCH_SIZES = (3, 1, 2, 8, *[8] * 20)
 WALK_LENGTHS = (80, 9, 28, 131, *[60] * 12)
-CALIBRATION_WALKS = 600
+CALIBRATION_WALKS, CALIBRATION_CROPS = 600, 3000
 
 
 def export(run: Run, int8: bool = True) -> Bundle:
+    run = run.model_copy(
+        update={"recipe": run.recipe.model_copy(update=provenance(run).for_card())}
+    )
     if isinstance(run.recipe, ImageRecipe):
         return _export_image(run, run.recipe, int8)
     if isinstance(run.recipe, GaitRecipe):
@@ -58,7 +64,8 @@ def _pixel_feeds(inputs: Sequence[Pixels]) -> list[Feed]:
     ]
 
 
-def _bundle(recipe: Recipe, files: dict[str, bytes], **described: Any) -> Bundle:
+def _bundle(recipe: Recipe, graph: nn.Module, files: dict[str, bytes], **described: Any) -> Bundle:
+    files = files | {TRAINABLE: trainable_file(graph)}
     manifest = Manifest(
         sha256={name: sha256(content) for name, content in files.items()},  # type: ignore[misc]
         reference=[],
@@ -80,38 +87,41 @@ def _embedder(bundle: Bundle) -> Embedder:
 
 def _export_image(run: Run, recipe: ImageRecipe, int8: bool) -> Bundle:
     split, reference = sources.shots(run, recipe.validation_people), TorchEmbedder(run, recipe)
-    feeds = _pixel_feeds([reference.network_input(shot) for shot in some(split.train, 200)])
+    feeds = _pixel_feeds([reference.network_input(shot) for shot in subset(split.train, 200)])
     files: dict[str, bytes] = {MODEL: convert(reference.graph, feeds, int8)}
     if recipe.cdm:
         files[PARSER] = Bundle.load(run.parser_bundle).files[MODEL]
     bundle = _bundle(
         recipe,
+        reference.graph,
         files,
         role="changed" if recipe.cdm else "same",
         input_size=recipe.size,
         dimensions=reference(split.validation[:1]).shape[1],
         kept_classes=recipe.kept_classes if recipe.cdm else None,
         blank=recipe.blank,
+        background=recipe.background,
         clothes_chance=recipe.clothes_chance,
     )
-    embed, read = _embedder(bundle), CropReader(run.data, run.masks)
-    shots = some(split.validation, 3000)
-    vectors = np.stack([embed(read(shot.path)) for shot in shots])
-    ranking = Protocol(shots, shots).score(vectors, vectors)
+    embedder, rankings, strangers = _embedder(bundle), [], []
+    # Each set apart: strangers under the same cameras score higher than those of two sets.
+    for held_back in split.validation_sets:
+        shots = subset(held_back, CALIBRATION_CROPS // len(split.validation_sets))
+        vectors = np.stack([embedder.embed_crop(reference.crops.read(shot)) for shot in shots])
+        rankings.append(Protocol(shots, shots).score(vectors, vectors))
+        strangers.append(impostor_scores(vectors, np.array([shot.person for shot in shots])))
     bundle.manifest.figures = {
-        "validation rank-1": ranking.rank1,
-        "validation mAP": ranking.mean_ap,
+        "validation rank-1": fmean(ranking.rank1 for ranking in rankings),
+        "validation mAP": fmean(ranking.mean_ap for ranking in rankings),
     }
-    bundle.manifest.calibration = fit_tail(
-        impostor_scores(vectors, np.array([s.person for s in shots]))
-    )
+    bundle.manifest.calibration = fit_tail(np.concatenate(strangers))
     return bundle
 
 
 def gait_bundle(
     graph: GaitGraph, recipe: GaitRecipe, walks: Sequence[Pixels], int8: bool
 ) -> Bundle:
-    """Still without a calibration. It carries its weights, for incremental updates to fine-tune."""
+    """Still without a calibration."""
     feeds: list[Feed] = [
         {
             "frames": np.resize(walks[number % len(walks)], (length, HEIGHT, WIDTH)),
@@ -119,25 +129,16 @@ def gait_bundle(
         }
         for number, length in enumerate(WALK_LENGTHS)
     ]
-    with tempfile.TemporaryDirectory() as folder:
-        save_tensors(
-            trainable := Path(folder) / TRAINABLE,
-            network=graph.network.state_dict(),
-            project=graph.project.state_dict(),
-        )
-        files: dict[str, bytes] = {
-            MODEL: convert(graph, feeds, int8),
-            TRAINABLE: trainable.read_bytes(),
-        }
+    files: dict[str, bytes] = {MODEL: convert(graph, feeds, int8)}
     return _bundle(
-        recipe, files, role="gait", input_size=(HEIGHT, WIDTH), dimensions=graph.dimensions
+        recipe, graph, files, role="gait", input_size=(HEIGHT, WIDTH), dimensions=graph.dimensions
     )
 
 
 def _export_gait(run: Run, recipe: GaitRecipe, int8: bool) -> Bundle:
     split, intake = sources.recordings(run, recipe.validation_people), Intake(Limits())
     strangers, known = (
-        list(read_walks(some(r, CALIBRATION_WALKS), intake))
+        list(read_walks(subset(r, CALIBRATION_WALKS), intake))
         for r in (split.validation, split.train)
     )
     bundle = gait_bundle(
@@ -148,27 +149,31 @@ def _export_gait(run: Run, recipe: GaitRecipe, int8: bool) -> Bundle:
 
 
 def _export_parser(run: Run, recipe: ParserRecipe, int8: bool) -> Bundle:
-    read, graph = CropReader(run.data), ParserGraph(ParserNetwork())
+    reader, graph = Crops(run), ParserGraph(ParserNetwork())
     restore_network(graph.network, run)
-    crops = [
-        resize(read(shot.path).pixels, *PARSER_SIZE)
-        for shot in some(sources.training_shots(run), 200)
-    ]
+    shots = [shot for found in sources.shots_by_set(run) for shot in subset(found, 30)]
+    crops = [resize(reader.read(shot).pixels, *PARSER_SIZE) for shot in shots]
     model = convert(graph, _pixel_feeds(crops), int8)
     figures = (
         parser_figures(Parser(Session(model, torch.get_num_threads())), run.ccp) if run.ccp else {}
     )
     return _bundle(
-        recipe, {MODEL: model}, role="parser", input_size=PARSER_SIZE, dimensions=0, figures=figures
+        recipe,
+        graph,
+        {MODEL: model},
+        role="parser",
+        input_size=PARSER_SIZE,
+        dimensions=0,
+        figures=figures,
     )
 
 
 def _export_finder(run: Run, recipe: FinderRecipe, int8: bool) -> Bundle:
     assert run.ccp, "training needed it"
     restore_network(network := FinderNetwork(), run)
-    photos, sizes = some(read_ccp(run.ccp)[0], 24), [(160, 128), (256, 192), (384, 256)]
+    photos, sizes = subset(read_ccp(run.ccp)[0], 24), [(160, 128), (256, 192), (384, 256)]
     feeds: list[Feed] = [
         {"pixels": resize(p.pixels, *sizes[n % 3])[None]} for n, p in enumerate(photos)
     ]
-    model = convert(FinderGraph(network), feeds, int8, free_axes=(1, 2))
-    return _bundle(recipe, {MODEL: model}, role="finder", input_size=sizes[0], dimensions=0)
+    model = convert(graph := FinderGraph(network), feeds, int8, free_axes=(1, 2))
+    return _bundle(recipe, graph, {MODEL: model}, role="finder", input_size=sizes[0], dimensions=0)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mien.embedding.bundle import Calibration
+from mien.core.observation import Walk
 from mien.embedding.calibration import fit_tail, score_exceeded_at
 from mien.embedding.embedder import Embedder
-from mien.embedding.silhouettes import Walk
 from mien.evaluation.gait_sets import Recording
+from mien.models.bundle import Calibration
 from mien_training.data.gait_augmentation import through_poor_camera
 
 POOR_CAMERAS, POOR_WALKS = 4, 150
@@ -23,7 +23,7 @@ def gait_calibration(embed: Embedder, strangers: Walks, known: Walks) -> Calibra
 
     def tail(count: int | None, camera: Callable[[Walk], Walk]) -> Calibration:
         walks, first = [*strangers[:count], *known[:count]], len(strangers[:count])
-        vectors = np.stack([embed(camera(walk)) for _, walk in walks])
+        vectors = np.stack([embed.embed_walk(camera(walk)) for _, walk in walks])
         people = np.array([recording.person for recording, _ in walks])
         return fit_tail((vectors[:first] @ vectors.T)[people[:first, None] != people])
 

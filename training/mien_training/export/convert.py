@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from onnxruntime import quantization
 from torch import nn
 
-from mien.embedding.embedder import unit
-from mien.embedding.session import Session
-from mien.errors import MienError
+from mien.core.errors import MienError
+from mien.core.vectors import unit
+from mien.models.session import Session
 
 Feed = dict[str, NDArray[Any]]
 FLOAT32_COSINE, INT8_COSINE = 0.9999, 0.97

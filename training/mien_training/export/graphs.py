@@ -4,12 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mien.embedding.parsing import PARSER_SIZE
+from mien.core.parsing import PARSER_SIZE
 from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.gait import SetNetwork
+from mien_training.networks.head_zoom import unzoom
 from mien_training.networks.layers import upsample
 from mien_training.networks.parser import ParserNetwork
-from mien_training.networks.reid import ImageNetwork
+from mien_training.networks.reid import ImageNetwork, ReidNetwork
 
 
 def flat_unit(parts: Tensor) -> Tensor:
@@ -39,8 +40,10 @@ class ImageGraph(nn.Module):
         parts, features = self.network.parts_and_map(views)
         vectors = joined(parts)
         vectors = F.normalize(vectors.view(1 + self.mirror_average, -1, vectors.shape[1]).sum(0))
-        activation = features.mean(1)
-        return F.normalize(self.project(vectors)), activation[: pixels.shape[0]]
+        activation = features[: pixels.shape[0]].mean(1, keepdim=True)
+        if isinstance(self.network, ReidNetwork) and self.network.head_zoom:
+            activation = unzoom(activation, pixels.shape[1] // 8, pixels.shape[2] // 4)
+        return F.normalize(self.project(vectors)), activation[:, 0]
 
 
 class GaitGraph(nn.Module):

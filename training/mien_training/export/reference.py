@@ -1,25 +1,26 @@
 """A run's network in PyTorch: what an export is made from and compared with."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import torch
 from torch import nn
 
-from mien.embedding.embedder import Vectors, unit
-from mien.embedding.fusion import cdm, resize
-from mien.embedding.intake import Intake
+from mien.core.limits import Limits
+from mien.core.pixels import Pixels
+from mien.core.vectors import Vectors, unit
 from mien.embedding.projection import Scatter, principal_axes, within_person
 from mien.embedding.windows import windows
 from mien.evaluation.image_sets import Shot
 from mien.evaluation.inputs import in_parallel, read_walks
-from mien.media.images import Pixels
-from mien.media.limits import Limits
+from mien.media.resizing import resize
+from mien.vision.intake import Intake
 from mien_training.checkpoints import load_section
 from mien_training.data import sources
+from mien_training.data.crops import Crops
 from mien_training.data.gait_augmentation import through_poor_camera
-from mien_training.data.people import some
+from mien_training.data.people import subset
 from mien_training.engine import device, low_precision, place
 from mien_training.export.graphs import GaitGraph, ImageGraph
 from mien_training.networks.gait import gait_network
@@ -27,7 +28,7 @@ from mien_training.networks.reid import image_network
 from mien_training.recipe import GaitRecipe, ImageRecipe
 from mien_training.run import Run
 
-PROJECTION_SAMPLES = 3000
+PROJECTION_SAMPLES, SAMPLES_PER_PERSON = 3000, 6
 # Flaws slow training down, so it sees few. The projection learns to play them down more cheaply.
 FLAWED_EVERY = 12
 
@@ -57,7 +58,7 @@ def gait_graph(run: Run, recipe: GaitRecipe) -> GaitGraph:
     place(plain := GaitGraph(network))
     if recipe.projection_shrinkage is None:
         return plain
-    recordings = some(sources.recordings(run, recipe.validation_people).train, PROJECTION_SAMPLES)
+    recordings = subset(sources.recordings(run, recipe.validation_people).train, PROJECTION_SAMPLES)
     vectors, people = [], []
     for number, (recording, walk) in enumerate(read_walks(recordings, Intake(Limits()))):
         frames = walk.silhouettes
@@ -73,39 +74,41 @@ class TorchEmbedder:
     """An image run in PyTorch, on the same inputs as the service makes."""
 
     def __init__(self, run: Run, recipe: ImageRecipe) -> None:
-        self.recipe = recipe
-        self.read_from(run)
+        self.recipe, self.crops = recipe, Crops(run)
         self.graph = ImageGraph(image_network(recipe))
         restore_network(self.graph.network, run)
         projection = None
-        if recipe.teacher:
-            head = load_section(run.checkpoint, "model.head")
-            outputs, inputs = head["weight"].shape
-            projection = nn.Linear(inputs, outputs, bias=False)
-            projection.load_state_dict(head)
-        elif recipe.projection_shrinkage is not None:
-            shots = some(sources.shots(run, recipe.validation_people).train, PROJECTION_SAMPLES)
+        if recipe.projection_shrinkage is not None:
+            shots = sources.shots(run, recipe.validation_people).train
+            shots = _whole_people([shot for shot in shots if shot.person])
             with low_precision():
                 vectors = self(shots)
             people = [shot.person for shot in shots]
             projection = _whitening(vectors, people, recipe.projection_shrinkage)
         self.graph = ImageGraph(self.graph.network, recipe.mirror_average, projection)
 
-    def read_from(self, run: Run) -> None:
-        self.load = sources.parsed_crops(run, self.recipe)
-
     def network_input(self, shot: Shot) -> Pixels:
-        crop = self.load(shot)
-        pixels = crop.pixels
-        if self.recipe.cdm and crop.labels is not None:
-            pixels = cdm(pixels, crop.labels, self.recipe.kept_classes, self.recipe.blank)
-        return resize(pixels, *self.recipe.size)
+        if not self.recipe.cdm:
+            return resize(self.crops.read(shot).pixels, *self.recipe.size)
+        return self.crops.parsed(shot, self.recipe).network_input(self.recipe)
 
     @torch.no_grad()
-    def __call__(self, shots: Sequence[Shot]) -> Vectors:
+    def of_inputs(self, inputs: Sequence[Pixels]) -> Vectors:
         place(self.graph.eval())
+        pixels = np.stack([resize(one, *self.recipe.size) for one in inputs])
+        return np.asarray(self.graph(torch.from_numpy(pixels).to(device()))[0].float().cpu())
+
+    def __call__(self, shots: Sequence[Shot]) -> Vectors:
         inputs, vectors = in_parallel(self.network_input, shots, "Pictures"), []
         while batch := list(islice(inputs, 32)):
-            pixels = torch.from_numpy(np.stack(batch)).to(device())
-            vectors.append(self.graph(pixels)[0].float().cpu().numpy())
+            vectors.append(self.of_inputs(batch))
         return np.concatenate(vectors)
+
+
+def _whole_people(shots: list[Shot]) -> list[Shot]:
+    """Several pictures each of as many people as fit, since one alone shows no variation."""
+    by_person: dict[str, list[Shot]] = {}
+    for shot in subset(shots, len(shots)):
+        by_person.setdefault(shot.person, []).append(shot)
+    several = (own[:SAMPLES_PER_PERSON] for own in by_person.values() if len(own) > 1)
+    return list(islice(chain.from_iterable(several), 2 * PROJECTION_SAMPLES))

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mien.embedding.crops import Box
-from mien.embedding.finder import STRIDE, TYPICAL_SIZE
+from mien.core.box import Box
+from mien.vision.finder import STRIDE, TYPICAL_SIZE
 from mien_training.finder.scenes import MOST_HEIGHT, SIDE
 from mien_training.networks.finder import FinderNetwork
 

@@ -4,19 +4,21 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.embedding.crops import Box
-from mien.embedding.fusion import resize
-from mien.media.images import Pixels
-from mien_training.data.image_augmentation import relight
-from mien_training.parser.ccp import Photo, nobody
+from mien.core.box import Box
+from mien.core.pixels import Pixels
+from mien.media.resizing import resize
+from mien_training.data.backgrounds import Backgrounds
+from mien_training.data.cameras import relight
+from mien_training.parser.examples import nobody
+from mien_training.parser.photos import Photo
 
 SIDE = 160
 LEAST_HEIGHT, MOST_HEIGHT = 56, 150
 
 
 class Scenes:
-    def __init__(self, photos: list[Photo], crops: list[Photo]) -> None:
-        self.photos, self.crops = photos, crops
+    def __init__(self, photos: list[Photo], crops: list[Photo], backgrounds: Backgrounds) -> None:
+        self.photos, self.crops, self.backgrounds = photos, crops, backgrounds
 
     def __call__(self, random: Generator) -> tuple[Pixels, list[Box]]:
         """The boxes may reach outside the scene, and may be of any size."""
@@ -29,7 +31,8 @@ class Scenes:
             person = _pick(random, self.crops if random.random() < 0.7 else self.photos)
             trial = scene.copy()
             if random.random() < 0.15:  # a seam around nobody
-                surface = resize(nobody(random, _pick(random, self.photos)), *person.parts.shape)
+                surface = nobody(random, _pick(random, self.photos), self.backgrounds).pixels
+                surface = resize(surface, *person.parts.shape)
                 blob = cv2.dilate(person.parts, np.ones((25, 25)))
                 box = _paste(
                     random, trial, Photo(surface, np.asarray(blob)), _height(random), cut_out=True
@@ -61,8 +64,8 @@ class Scenes:
         piece = max(
             photo.pixels[:, :x], photo.pixels[:, x + width :], key=lambda side: side.shape[1]
         )
-        if kind < 0.15 or piece.shape[1] < 16:
-            return resize(nobody(random, photo), SIDE, SIDE)
+        if kind < 0.15 or piece.shape[1] < 16 or random.random() < 0.3:
+            return self.backgrounds(random, SIDE, SIDE).copy()
         if kind < 0.35:
             piece = np.rot90(photo.pixels, int(random.integers(1, 4)))
         elif kind < 0.5:

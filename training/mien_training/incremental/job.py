@@ -7,11 +7,11 @@ import torch
 from safetensors.torch import load
 
 from mien.models.bundle import TRAINABLE
+from mien.models.card import write_bundle
 from mien.settings import load_settings
 from mien.updates.training_data import TrainingData
 from mien.updates.training_plan import BUNDLE, MEMORY, PLAN, NewMemory, TrainingPlan, save_whole
 from mien_training.export.bundles import gait_bundle
-from mien_training.export.card import write_bundle
 from mien_training.export.graphs import GaitGraph
 from mien_training.incremental.learner import Learner
 from mien_training.incremental.memory import LabelledWalk, Memory, Window

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mien.embedding.parsing import Part
+from mien.core.parsing import Part
 from mien_training.networks.layers import conv_bn_relu
 from mien_training.networks.resnet import Normalise, resnet
 

@@ -5,6 +5,7 @@ import torchvision
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 
 def resnet(name: str, pretrained: bool) -> torchvision.models.ResNet:
@@ -32,3 +33,11 @@ class Normalise(nn.Module):
         width = pixels.shape[2]
         rows = (pixels.flatten(2).float() - self.mean.repeat(width)) * self.scale.repeat(width)
         return rows.view(pixels.shape).permute(0, 3, 1, 2)
+
+
+class InstanceNormalise(nn.Module):
+    """RGB bytes to zero mean and unit contrast, so that exposure and tint count for less."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x = pixels.permute(0, 3, 1, 2).float().contiguous()
+        return F.instance_norm(x, eps=4).contiguous(memory_format=torch.channels_last)

@@ -4,10 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.embedding.parsing import LIP_CLASS_OF_PART, Parser, Part
-from mien_training.parser.ccp import read_ccp, surveillance_crop
+from mien.core.parsing import Part
+from mien.vision.parser import Parser
+from mien_training.parser.ccp import read_ccp
+from mien_training.parser.photos import surveillance_crop
 
 GROUPS = {
+    "person": list(Part)[1:],
     "clothes": [Part.UPPER_CLOTHES, Part.LOWER_CLOTHES],
     "hair": [Part.HAIR],
     "skin": [Part.SKIN],
@@ -19,10 +22,10 @@ def parser_figures(parser: Parser, ccp: Path) -> dict[str, float]:
     random = np.random.default_rng(0)
     crops = [surveillance_crop(random, photo) for photo in read_ccp(ccp)[1] * 3]
     truth = np.stack([crop.parts for crop in crops])
-    labels = np.stack([parser(crop.pixels).lip_labels() for crop in crops])
+    likeliest = np.stack([parser(crop.pixels).chances.argmax(0) for crop in crops])
     figures = {}
     for name, parts in GROUPS.items():
-        wanted, found = np.isin(truth, parts), np.isin(labels, LIP_CLASS_OF_PART[parts])
+        wanted, found = np.isin(truth, parts), np.isin(likeliest, parts)
         figures[f"{name} IoU, held-back CCP"] = float(
             (wanted & found).sum() / max((wanted | found).sum(), 1)
         )

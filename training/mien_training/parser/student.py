@@ -1,89 +1,79 @@
-"""Trains the served parser on CCP's labels and on the teacher's labels for unlabelled crops."""
+"""Trains the served parser on CCP's labels, and on its teacher's for Pascal and for plain crops."""
 
 from pathlib import Path
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mien.embedding.fusion import resize
-from mien.embedding.parsing import PARSER_SIZE, Part
-from mien.media.images import Pixels
-from mien_training.checkpoints import CHECKPOINT
-from mien_training.data.image_augmentation import grey, relight
-from mien_training.engine import fit
+from mien.core.parsing import Part
+from mien.core.pixels import Pixels
+from mien_training.checkpoints import remembered
+from mien_training.data.backgrounds import Backgrounds
+from mien_training.networks.layers import upsample
 from mien_training.networks.parser import ParserNetwork
-from mien_training.parser.ccp import Photo, nobody, surveillance_crop
-from mien_training.parser.teacher import teacher_chances, train_teacher
+from mien_training.parser.examples import nobody, varied
+from mien_training.parser.photos import Photo, surveillance_crop
+from mien_training.parser.teacher import TEACHER, label, train_teacher
 from mien_training.recipe import ParserRecipe
 
-SHARE_OF_NOBODY, SHARE_OF_CCP = 0.06, 0.3
-Example = tuple[Pixels, NDArray[np.float32]]  # pixels, and each part's chance at each of them
+SHARES = {"nobody": 0.05, "distant ccp": 0.15, "ccp": 0.25, "pascal": 0.13, "crops": 0.42}
+LEAST_HEIGHT = 0.5  # of a crop; where the teacher finds less of a person, it has failed
 
 
-class Distillation(nn.Module):
+class ParserObjective(nn.Module):
     def __init__(self, network: ParserNetwork) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, progress: float, pixels: Tensor, chances: Tensor) -> Tensor:
-        targets = F.avg_pool2d(chances.permute(0, 3, 1, 2), 2)
-        return F.cross_entropy(self.network(pixels).float(), targets)
+    def forward(self, progress: float, pixels: Tensor, parts: Tensor) -> Tensor:
+        """Cross-entropy, and a Dice loss, in which hair counts as much as the background."""
+        logits: Tensor = self.network(pixels).float().contiguous()
+        wanted = F.one_hot(parts.long(), len(Part)).movedim(-1, 1).float()
+        wanted = upsample(wanted, logits.shape[2:]).contiguous()
+        log_chances = logits.log_softmax(1)
+        chances = log_chances.exp()
+        dice = 2 * (chances * wanted).sum((0, 2, 3)) / ((chances + wanted).sum((0, 2, 3)) + 1)
+        return 1 - dice.mean() - (wanted * log_chances).sum(1).mean()
 
 
-def train_parser(recipe: ParserRecipe, photos: list[Photo], crops: list[Pixels], run: Path) -> None:
-    unlabelled = np.stack([resize(crop, *PARSER_SIZE) for crop in crops])
-    taught_file = run / "taught.npz"
-    if not taught_file.exists():
-        train_teacher(photos, recipe.teacher_steps, recipe.seed, run)
-        partial = run / "partial.npz"
-        np.savez(partial, teacher_chances(run, unlabelled).transpose(0, 2, 3, 1))
-        partial.replace(taught_file)
-    taught = np.ascontiguousarray(np.load(taught_file)["arr_0"])
-    one_hot = np.eye(len(Part), dtype=np.float32)
+def taught_photos(
+    recipe: ParserRecipe, ccp: list[Photo], pascal: list[Photo], crops: list[Pixels], run: Path
+) -> tuple[list[Photo], list[Photo]]:
+    """Pascal's people and the crops, with the teacher's labels."""
+    pictures = [photo.pixels for photo in pascal] + crops
 
-    def example(random: np.random.Generator) -> Example:
-        kind, photo = random.random(), photos[random.integers(len(photos))]
-        if kind < SHARE_OF_NOBODY:
-            return nobody(random, photo), one_hot[np.zeros(PARSER_SIZE, int)]
-        if kind < SHARE_OF_NOBODY + SHARE_OF_CCP:
-            crop = surveillance_crop(random, photo)
-            return crop.pixels, one_hot[crop.parts]
-        number = random.integers(len(taught))
-        return _varied(random, unlabelled[number], taught[number].astype(np.float32))
+    def teach() -> list[Pixels]:
+        train_teacher(ccp, pascal, recipe.teacher_steps, recipe.seed, run / TEACHER)
+        return list(label(run / TEACHER, pictures, [photo.parts for photo in pascal]))
 
-    def draw(random: np.random.Generator, progress: float) -> list[np.ndarray]:
-        return [
-            np.stack(x) for x in zip(*(example(random) for _ in range(recipe.batch)), strict=True)
-        ]
-
-    steps = round(recipe.epochs * (len(photos) + len(taught)) / recipe.batch)
-    torch.manual_seed(recipe.seed)
-    objective = Distillation(ParserNetwork(recipe.pretrained))
-    fit(objective, draw, steps, recipe.optimiser, recipe.seed, run / CHECKPOINT)
+    photos = list(map(Photo, pictures, remembered(run / "taught.npz", teach)))
+    found = [p for p in photos[len(pascal) :] if p.box[3] > LEAST_HEIGHT * len(p.parts)]
+    return photos[: len(pascal)], found
 
 
-def _varied(random: np.random.Generator, pixels: Pixels, chances: NDArray[np.float32]) -> Example:
-    if random.random() < 0.25:
-        clothes = chances[..., Part.UPPER_CLOTHES] + chances[..., Part.LOWER_CLOTHES]
-        pixels = _tinted(random, pixels, clothes * random.uniform(0.4, 1))
-    flip, (down, across) = random.choice([-1, 1]), random.integers(0, 9, 2)
-    rows = np.clip(np.arange(PARSER_SIZE[0]) + down - 4, 0, PARSER_SIZE[0] - 1)
-    columns = np.clip(np.arange(PARSER_SIZE[1]) + across - 4, 0, PARSER_SIZE[1] - 1)[::flip]
-    pixels, chances = (x.take(rows, 0).take(columns, 1) for x in (pixels, chances))
-    if random.random() < 0.05:
-        pixels = grey(pixels)
-    return relight(random, pixels), chances
+class ParserBatches:
+    def __init__(
+        self,
+        ccp: list[Photo],
+        pascal: list[Photo],
+        crops: list[Photo],
+        backgrounds: Backgrounds,
+        size: int,
+    ) -> None:
+        self.photos = {"ccp": ccp, "pascal": pascal, "crops": crops}
+        self.backgrounds, self.size = backgrounds, size
 
+    def __call__(self, random: np.random.Generator, progress: float) -> list[np.ndarray]:
+        kinds = random.choice(list(SHARES), self.size, p=list(SHARES.values()))
+        examples = [self._example(random, kind) for kind in kinds]
+        return [np.stack([e.pixels for e in examples]), np.stack([e.parts for e in examples])]
 
-def _tinted(random: np.random.Generator, pixels: Pixels, region: np.ndarray) -> Pixels:
-    """Tint `region` (0..1 per pixel), above and below the waist, keeping some of its shading."""
-    shading = pixels.mean(2, keepdims=True, dtype=np.float32)
-    shading = (shading - shading.mean()) * random.uniform(-0.3, 0.6)
-    upper, lower = random.uniform(10, 230, (2, 1)) + random.normal(0, 35, (2, 3))
-    above = np.arange(len(pixels))[:, None, None] < len(pixels) * random.uniform(0.45, 0.6)
-    tinted = shading + np.where(above, upper, lower).astype(np.float32)
-    blended = pixels + region[..., None] * (tinted - pixels)
-    return np.asarray(blended.clip(0, 255), np.uint8)
+    def _example(self, random: np.random.Generator, kind: str) -> Photo:
+        photos = self.photos.get(kind) or self.photos["ccp"]
+        photo, neighbour = (photos[number] for number in random.integers(len(photos), size=2))
+        if kind == "nobody":
+            return nobody(random, photo, self.backgrounds)
+        if kind == "distant ccp":
+            return surveillance_crop(random, photo)
+        return varied(random, photo, neighbour, self.backgrounds)

@@ -1,27 +1,31 @@
 """The teacher: a small head on frozen DINOv2 features."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from rich.progress import track
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mien.embedding.parsing import PARSER_SIZE, Part
-from mien.media.images import Pixels
+from mien.core.parsing import PARSER_SIZE, Part
+from mien.core.pixels import Pixels
+from mien.media.resizing import resize, resize_labels
 from mien_training.checkpoints import load_section
+from mien_training.data.cameras import from_afar, through_another_camera
 from mien_training.engine import device, fit, low_precision, place
 from mien_training.networks.layers import conv_bn_relu, upsample
 from mien_training.networks.resnet import Normalise
-from mien_training.parser.ccp import Photo, surveillance_crop
+from mien_training.parser.pascal import POSSIBLE_PARTS
+from mien_training.parser.photos import SHARP_SIZE, Photo, any_box
 from mien_training.recipe import Optimiser
 
 TEACHER = "teacher.safetensors"
 PATCHES = (18, 9)
 CROPS_PER_PHOTO = 3
+BATCH = 16
 
 
 def dinov2_features() -> Callable[[Tensor], Tensor]:
@@ -56,34 +60,63 @@ class TeacherHead(nn.Module):
         tokens = upsample(self.tokens(features.float()), edges.shape[2:])
         return upsample(self.refine(torch.cat([tokens, edges], 1)).float(), PARSER_SIZE)
 
-    def forward(self, progress: float, features: Tensor, pixels: Tensor, parts: Tensor) -> Tensor:
-        return F.cross_entropy(self.logits(features, pixels), parts.long())
+    def forward(self, progress: float, features: Tensor, pixels: Tensor, labels: Tensor) -> Tensor:
+        """Cross-entropy, where a label may allow several parts."""
+        chances = self.logits(features, pixels).softmax(1)
+        return -(chances * _possible(labels)).sum(1).clamp_min(1e-6).log().mean()
 
 
-def _in_batches(
-    pixels: Pixels, work: Callable[[Tensor], Tensor], label: str
-) -> NDArray[np.float16]:
-    batches = track(torch.split(torch.from_numpy(pixels), 32), label)
-    return np.concatenate([work(batch.to(device())).half().cpu().numpy() for batch in batches])
+def _possible(labels: Tensor) -> Tensor:
+    table = torch.from_numpy(POSSIBLE_PARTS).to(labels.device)
+    return table[labels.long()].movedim(-1, -3)
 
 
-def train_teacher(photos: list[Photo], steps: int, seed: int, run: Path) -> None:
+def _batches(crops: Sequence[Pixels], size: tuple[int, int]) -> Iterator[Tensor]:
+    for start in range(0, len(crops), BATCH):
+        batch = np.stack([resize(crop, *size) for crop in crops[start : start + BATCH]])
+        yield torch.from_numpy(batch).to(device())
+
+
+def _features(crops: Sequence[Pixels]) -> Iterator[Tensor]:
+    batches = track(_batches(crops, SHARP_SIZE), "DINOv2", math.ceil(len(crops) / BATCH))
+    return map(dinov2_features(), batches)
+
+
+def train_teacher(
+    ccp: list[Photo], pascal: list[Photo], steps: int, seed: int, checkpoint: Path
+) -> None:
     random = np.random.default_rng(seed)
-    crops = [surveillance_crop(random, photo) for photo in photos * CROPS_PER_PHOTO]
-    pixels, parts = np.stack([c.pixels for c in crops]), np.stack([c.parts for c in crops])
-    features = _in_batches(pixels, dinov2_features(), "DINOv2 features")
+    crops = [any_box(random, photo) for photo in ccp * CROPS_PER_PHOTO + pascal]
+    # Most of what it will label was seen from afar.
+    seen = [
+        through_another_camera(random, from_afar(random, crop.pixels), 0.03)
+        if random.random() < 0.5
+        else crop.pixels
+        for crop in crops
+    ]
+    features = np.concatenate([batch.cpu().numpy() for batch in _features(seen)])
+    pixels = np.stack([resize(crop, *PARSER_SIZE) for crop in seen])
+    labels = np.stack([resize_labels(crop.parts, *PARSER_SIZE) for crop in crops])
 
     def draw(random: np.random.Generator, progress: float) -> list[np.ndarray]:
         chosen = random.integers(len(pixels), size=24)
-        return [features[chosen], pixels[chosen], parts[chosen]]
+        return [features[chosen], pixels[chosen], labels[chosen]]
 
-    fit(TeacherHead(), draw, steps, Optimiser(rate=6e-3), seed, run / TEACHER)
+    fit(TeacherHead(), draw, steps, Optimiser(rate=6e-3), seed, checkpoint)
 
 
-def teacher_chances(run: Path, pixels: Pixels) -> NDArray[np.float16]:
-    """[crops, parts, 128, 64]."""
-    head, features = TeacherHead().eval(), dinov2_features()
-    head.load_state_dict(load_section(run / TEACHER, "model"))
+@torch.no_grad()
+def label(
+    checkpoint: Path, crops: Sequence[Pixels], known: Sequence[Pixels] = ()
+) -> Iterator[Pixels]:
+    """Each crop's parts, at its own size. `known` has Pascal's labels for the first crops."""
+    head = TeacherHead().eval()
+    head.load_state_dict(load_section(checkpoint, "model"))
     place(head)
-    with torch.no_grad(), low_precision():
-        return _in_batches(pixels, lambda x: head.logits(features(x), x).softmax(1), "Teacher")
+    batches = zip(_features(crops), _batches(crops, PARSER_SIZE), strict=True)
+    logits = (one for batch in batches for one in head.logits(*batch).cpu())
+    for number, (crop, small) in enumerate(zip(crops, logits, strict=True)):
+        scores = upsample(small[None], crop.shape[:2])[0]
+        if number < len(known):
+            scores[~_possible(torch.from_numpy(known[number]))] = -torch.inf
+        yield scores.numpy().argmax(0).astype(np.uint8)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mien.embedding.bundle import Bundle
+from mien.models.bundle import Bundle
 
 PURPOSE = {
     "changed": "Embeds a person's picture with the clothes blanked out (`clothes=changed`).",
@@ -17,9 +17,7 @@ def model_card(bundle: Bundle) -> str:
     manifest = bundle.manifest
     rows = {
         "Fingerprint": f"`{bundle.fingerprint}`",
-        "Input": "{} rows by {} columns, bytes; scaled inside the graph".format(
-            *manifest.input_size
-        ),
+        "Input": "{} rows by {} columns".format(*manifest.input_size),
         "Trained on": manifest.trained_on,
         "Terms": manifest.terms,
         **{name: f"{value:.3g}" for name, value in manifest.figures.items()},
