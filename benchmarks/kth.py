@@ -6,7 +6,7 @@ import typer
 
 from benchmarks.common import fresh_server, print_row
 from mien.core.limits import Limits
-from mien.media.video import video_frames
+from mien.media.video import Video
 from mien.vision.foreground import motions
 from mien.vision.intake import Intake
 from mien.vision.segmentation import segment_people
@@ -20,7 +20,7 @@ def stills(video, parser):
     with video.open("rb") as file:
         found = [
             (m.frame, f)
-            for m in motions(video_frames(file, "avi", Limits()))
+            for m in motions(Video(file, Limits()).frames())
             for f in segment_people(m, parser)
         ]
     whole = [

@@ -9,6 +9,7 @@ Modality = Literal["image", "gait"]
 Clothes = Literal["changed", "same"]
 Cue = Literal["clothes", "body", "gait"]
 Decision = Literal["match", "unknown"]
+Reason = Literal["below_threshold", "nothing_to_compare"]
 Role = Literal["query", "enrol", "admin"]
 Method = Literal["metric", "ilgaco"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -36,6 +37,8 @@ class Seen(BaseModel):
     )
     frames: int | None = Field(None, description="Usable frames of a walk.", examples=[None])
     windows: int | None = Field(None, description="28-frame windows of a walk.", examples=[None])
+    seconds: float | None = Field(None, description="How much of a video played.", examples=[None])
+    damaged: bool = Field(False, description="True if more of that video did not play.")
 
 
 class EnrolledSample(Seen):
@@ -82,6 +85,7 @@ class Answer(Seen):
     query_id: str = Field(examples=["0b5c1f6e2d7a4c39a1e8f4b6c2d9e073"])
     model_version: str = Field(examples=["changed-1"])
     decision: Decision
+    reason: Reason | None = Field(None, description="Why it is unknown.", examples=[None])
     threshold: float = Field(examples=[0.48])
     matches: list[Match]
 
@@ -91,6 +95,7 @@ class Verification(BaseModel):
     modality: Modality
     model_version: str = Field(examples=["changed-1"])
     decision: Decision
+    reason: Reason | None = Field(None, description="Why it is unknown.", examples=[None])
     score: float = Field(examples=[0.71])
     threshold: float = Field(examples=[0.35])
 

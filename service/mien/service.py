@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from mien.access.audit import AuditLog
 from mien.access.keys import Keys, new_secret
+from mien.core.workload import Workload
 from mien.gallery.enrolment import Enroller
 from mien.gallery.live import Embedders, LiveGallery
 from mien.gallery.people import People
@@ -41,6 +42,7 @@ class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
         self.admin_key = admin_key(settings)
+        self.workload = Workload(settings.threads, settings.heavy_memory_bytes)
         self.intake = Intake(settings, settings.threads)
         self.keys, self.audit, self.people = Keys(database), AuditLog(database), People(database)
         embedders = Embedders(database, settings.threads)

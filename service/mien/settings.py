@@ -37,6 +37,8 @@ class Settings(BaseSettings, Limits):
     api_key: SecretStr | None = None
     database_url: SecretStr | None = None
     threads: PositiveInt = Field(default_factory=usable_cores)
+    heavy_memory_bytes: PositiveInt = 900 * 10**6  # that all heavy requests share
+    upload_timeout_seconds: PositiveFloat = 30  # without a byte
     stranger_rate: Annotated[float, Field(gt=0, lt=0.5)] = 0.01
     exact_search_limit: Annotated[int, Field(ge=1000)] = 50_000
     retention_days: PositiveFloat | None = None

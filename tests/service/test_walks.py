@@ -216,8 +216,8 @@ def test_a_video_finds_the_person_enrolled_by_silhouettes(client, form):
         client.enrol(str(person), walk(person))
     answer = client.query(VIDEOS[form]())
     assert answer.matches[0].person_id == "2"
-    frames = {"leaves and returns": 100, "webm 12 fps": 25}.get(form, 50)
-    assert 0.8 * frames <= answer.frames <= frames + 1
+    frames = {"leaves and returns": 100}.get(form, 50)
+    assert 0.8 * frames <= answer.frames <= frames + 2
 
 
 def test_several_walkers_need_a_box(client):

@@ -65,8 +65,8 @@ def frame_files(frames, folder=""):
 FAST_ENCODING = {"libx264": {"preset": "veryfast"}, "libvpx": {"deadline": "realtime"}}
 
 
-def video(frames, format="mp4", codec="libx264", rate=25, rotation=0):
-    with av.open(file := io.BytesIO(), "w", format) as container:
+def video(frames, format="mp4", codec="libx264", rate=25, rotation=0, **options):
+    with av.open(file := io.BytesIO(), "w", format, options) as container:
         stream = container.add_stream(codec, Fraction(rate), FAST_ENCODING.get(codec, {}))
         stream.cctx.pix_fmt, stream.cctx.bit_rate = "yuv420p", 2_000_000
         if rotation:

@@ -70,6 +70,14 @@ class Server:
         except httpx.TransportError:
             return False
 
+    def begin(self, path, headers, body, key=KEY):
+        """A POST's socket, once `body` is sent: for clients that stall or hang up."""
+        lines = [f"POST {path} HTTP/1.1", f"authorization: Bearer {key}"]
+        lines += [f"{name}: {value}" for name, value in ({"host": "mien"} | dict(headers)).items()]
+        connection = socket.create_connection(("127.0.0.1", self.settings["port"]), 60)
+        connection.sendall("\r\n".join([*lines, "", ""]).encode() + body)
+        return connection
+
     def kill(self):
         self.process.kill()
         self.process.wait()

@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from mien.access.audit import AuditLog
 from mien.api import fields
@@ -21,7 +21,7 @@ router = guarded_router("admin", "accountability")
 metrics_router = guarded_router("query", "operation")
 
 
-class KeyRequest(BaseModel):
+class KeyRequest(fields.Body):
     name: str = Field(examples=["front-desk"])
     role: Role
 

@@ -1,5 +1,6 @@
 """The application, and the server that runs it."""
 
+import asyncio
 import gc
 import logging
 import signal
@@ -14,7 +15,6 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from starlette.formparsers import MultiPartParser
 
 import mien
 from mien.api import access_routes, gallery_routes, review_routes, search_routes, update_routes
@@ -27,21 +27,18 @@ from mien.store.database import locked_database
 
 CONSOLE = Path(mien.__file__).parent / "console"
 SHUTDOWN_SECONDS = 10
-# Bytes. A larger file goes to disk, with a change of thread for each chunk.
-UPLOAD_IN_MEMORY = 2**23
 
 
 def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        # More requests at once would use more memory and be no faster.
+        # Heavy requests can never take all of the threads.
         anyio.to_thread.current_default_thread_limiter().total_tokens = (
-            4 + 2 * service.settings.threads
+            service.workload.most_heavy_requests + 12 + 2 * service.settings.threads
         )
         yield
         service.worker.stop()
 
-    MultiPartParser.spool_max_size = UPLOAD_IN_MEMORY
     app = FastAPI(
         title="Mien",
         summary=mien.__doc__,
@@ -72,9 +69,9 @@ def create_app(service: Service) -> FastAPI:
         return {"status": "ok"}
 
     @app.get("/readyz", tags=["operation"])
-    def readyz() -> dict[str, str]:
+    async def readyz() -> dict[str, str]:
         """The database answers, and the indexes are level with it."""
-        service.live.current()
+        await asyncio.to_thread(service.live.current)  # not in the threads that requests share
         return {"status": "ready"}
 
     @app.get("/", include_in_schema=False)

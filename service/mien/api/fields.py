@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import File, Form, Path, Query, UploadFile
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from mien.api.guard import Context
 from mien.core.box import Box
@@ -36,6 +36,12 @@ PageSize = Annotated[int, Query(ge=1, le=1000)]
 Identifier = Annotated[str, Path(pattern=r"^[0-9a-zA-Z_-]+$")]
 
 
+class Body(BaseModel):
+    """A JSON body, in which a mistyped field is an error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
 def read_upload(
     call: Context, file: UploadFile, box: str | None = None, mask: UploadFile | None = None
 ) -> Observation:
@@ -54,4 +60,6 @@ def seen(observation: Observation) -> dict[str, Any]:
         "box": observation.box,
         "frames": frames,
         "windows": frames and len(windows(frames)),
+        "seconds": observation.seconds and round(observation.seconds, 2),
+        "damaged": observation.damaged,
     }

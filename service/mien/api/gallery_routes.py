@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import File, Form, UploadFile
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
@@ -15,11 +15,11 @@ router = guarded_router("enrol", "gallery")
 admin_router = guarded_router("admin", "gallery")
 
 
-class Rename(BaseModel):
+class Rename(fields.Body):
     person_id: fields.PersonId = Field(description="The new id.", examples=["Ada L."])
 
 
-class Merge(BaseModel):
+class Merge(fields.Body):
     person_id: fields.PersonId = Field(description="The id that goes.", examples=["ada2"])
     into: fields.PersonId = Field(description="The id that stays.", examples=["ada"])
 

@@ -1,31 +1,41 @@
-"""The key, its role and the size limit, all checked before a request's body is read."""
+"""Around every call: its key and role, checked before the body is read, and its share of work."""
 
+import asyncio
 import hmac
+import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
-from starlette.exceptions import HTTPException
-from starlette.types import Message
 
 from mien.access.keys import ADMIN, Caller
+from mien.api.bodies import Fields, read_request
+from mien.api.forms import IN_MEMORY
 from mien.api.problems import DOCUMENTED
 from mien.core.errors import Forbidden, Unauthorized
+from mien.core.workload import Work
 from mien.schemas import Role
 from mien.service import Service
+
+SLOW_BODY_SECONDS = 0.05  # after a slower one, the key is checked again
 
 
 @dataclass(frozen=True)
 class Context:
     service: Service
-    key_name: str
+    caller: Caller
+
+    @property
+    def key_name(self) -> str:
+        return self.caller.name
 
 
 async def _context(request: Request) -> Context:
-    return Context(request.app.state.service, request.state.key_name)
+    return Context(request.app.state.service, request.state.caller)
 
 
 Call = Annotated[Context, Depends(_context)]
@@ -45,24 +55,9 @@ async def _caller(request: Request, service: Service) -> Caller:
     )
 
 
-def _limited(request: Request, setting: str, limit: int) -> Request:
-    """Starlette has such a limit, but answers in plain text."""
-    refusal = HTTPException(
-        413, f"The request is over {limit} bytes. Send less, or raise MIEN_{setting.upper()}"
-    )
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise refusal
-    received = 0
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        if received > limit:
-            raise refusal
-        return message
-
-    return Request(request.scope, receive)
+async def _abandon_when_client_leaves(request: Request, work: Work) -> None:
+    await request.receive()  # after the body, only a disconnection can come
+    work.abandon()
 
 
 def guarded_router(role: Role, tag: str, limit: str = "max_request_bytes") -> APIRouter:
@@ -72,17 +67,30 @@ def guarded_router(role: Role, tag: str, limit: str = "max_request_bytes") -> AP
             super().__init__(*arguments, **options)
 
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-            handle = super().get_route_handler()
+            handle, fields = super().get_route_handler(), Fields(self)
 
             async def guard(request: Request) -> Response:
                 service: Service = request.app.state.service
-                caller = await _caller(request, service)
-                request.state.key_name = caller.name
+                caller = request.state.caller = await _caller(request, service)
+                request.state.key_name, checked_at = caller.name, time.monotonic()
                 if not caller.may(role):
                     raise Forbidden(
                         f"This call needs the role {role!r}, and this key has {caller.role!r}."
                     )
-                return await handle(_limited(request, limit, getattr(service.settings, limit)))
+                # An update holds many samples, and the limit on pixels applies to each of them.
+                limits = service.settings if limit == "max_request_bytes" else None
+                with (
+                    SpooledTemporaryFile(IN_MEMORY) as spool,
+                    Work(service.workload, limits) as work,
+                ):
+                    read = await read_request(request, fields, service.settings, limit, spool)
+                    if time.monotonic() - checked_at > SLOW_BODY_SECONDS:
+                        await _caller(request, service)
+                    watching = asyncio.create_task(_abandon_when_client_leaves(request, work))
+                    try:
+                        return await handle(read)
+                    finally:
+                        watching.cancel()
 
             return guard
 

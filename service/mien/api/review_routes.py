@@ -1,7 +1,6 @@
 """Checking a match by eye: a sample's picture, and the verdict."""
 
 from fastapi import Response
-from pydantic import BaseModel
 
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
@@ -11,7 +10,7 @@ from mien.vision.thumbnail import thumbnail
 router = guarded_router("query", "search")
 
 
-class Review(BaseModel):
+class Review(fields.Body):
     person_id: fields.PersonId
     confirmed: bool
 

@@ -44,10 +44,13 @@ def query(
         query_id=uuid.uuid4().hex,
         model_version=served.version.name,
         decision=found.decision,
+        reason=found.reason,
         threshold=found.threshold,
         matches=found.matches,
     )
-    service.audit.query(call.key_name, answer, found.best_person, observation.digest)  # access
+    service.audit.query(
+        call.key_name, answer, next(iter(found.people), None), observation.digest
+    )  # access
     # FastAPI would go back to a thread only to validate the answer again.
     return Response(answer.model_dump_json(), media_type="application/json")
 
@@ -76,7 +79,8 @@ def verify(
         modality=first.modality,
         model_version=served.version.name,
         decision=comparison.decision,
-        score=comparison.score,
+        reason=comparison.reason,
+        score=comparison.score or 0,
         threshold=comparison.threshold,
     )
     call.service.audit.verification(call.key_name, answer, [first.digest, second.digest])

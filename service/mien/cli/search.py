@@ -26,6 +26,10 @@ Mask = Annotated[Path | None, typer.Option(exists=True, help="A LIP label PNG.")
 
 def print_answer(answer: "Answer") -> None:
     verdict = f"match: {answer.matches[0].person_id}" if answer.decision == "match" else "unknown"
+    if answer.reason == "nothing_to_compare":
+        verdict += ": no enrolled sample is of this kind and passes the filters"
+    if answer.damaged:
+        print(f"The video is damaged; {answer.seconds:g} seconds of it were used.")
     print(f"{verdict} (threshold {answer.threshold:.3f}, model {answer.model_version})")
     rows = ((match.person_id, f"{match.score:.3f}", match.sample_id) for match in answer.matches)
     common.print_table(("person_id", "score", "sample_id"), rows)

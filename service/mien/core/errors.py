@@ -26,6 +26,12 @@ class NotFound(MienError):
     status = 404
 
 
+class Abandoned(MienError):
+    """The client stalled, or left."""
+
+    status = 408
+
+
 class Conflict(MienError):
     status = 409
 
@@ -44,6 +50,9 @@ class BadInput(MienError):
 
 class Unavailable(MienError):
     status = 503
+
+
+FILE_FAULTS = (BadInput, Unsupported, TooLarge)  # those that another file would not share
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import unicodedata
 from mien.core.errors import BadInput
 
 MAX_LENGTH = 200
+_STROKED = str.maketrans("øłđħı", "oldhi")
 
 
 def clean_name(text: str, field: str = "person_id") -> str:
@@ -21,3 +22,9 @@ def clean_name(text: str, field: str = "person_id") -> str:
 
 def optional_name(text: str | None, field: str) -> str | None:
     return clean_name(text, field) if text and text.strip() else None
+
+
+def folded(text: str) -> str:
+    """Without case and accents, for searching. The two databases would each fold differently."""
+    split = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return "".join(c for c in split if not unicodedata.combining(c)).translate(_STROKED)

@@ -26,6 +26,8 @@ class Observation:
     crops: tuple[Crop, ...] = ()  # the best first
     walk: Walk | None = None
     box: Box | None = None  # where the person is in the upright picture
+    seconds: float | None = None  # of a video that played
+    damaged: bool = False  # whether more of that video did not
     digest: str = ""  # of the file, and of any box and mask; empty if there was no file
 
     @property

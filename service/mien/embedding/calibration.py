@@ -36,11 +36,15 @@ def impostor_scores(vectors: NDArray[np.float32], people: NDArray[Any]) -> NDArr
     return np.asarray((vectors @ vectors.T)[np.triu(people[:, None] != people)])
 
 
-def calibrate(vectors: NDArray[np.float32], people: Sequence[object], source: str) -> Calibration:
-    """For an imported model, of which nothing else is known."""
-    if (count := len(set(people))) < LEAST_PEOPLE:
+def check_enough_people(count: int, source: str) -> None:
+    if count < LEAST_PEOPLE:
         raise BadInput(
             f"{source} has pictures of {count} people, and it takes {LEAST_PEOPLE} to learn how "
             "high strangers score. Enrol more, or give --calibrate-on a folder with more."
         )
+
+
+def calibrate(vectors: NDArray[np.float32], people: Sequence[object], source: str) -> Calibration:
+    """For an imported model, of which nothing else is known."""
+    check_enough_people(len(set(people)), source)
     return fit_tail(impostor_scores(vectors, np.array(people)))

@@ -5,6 +5,7 @@ import numpy as np
 from mien.core.observation import Crop, Observation, Walk
 from mien.core.pixels import Pixels
 from mien.core.vectors import Vectors, unit
+from mien.core.workload import stop_if_abandoned
 from mien.embedding.cdm import cdm_input, parsed_labels
 from mien.embedding.windows import WINDOW, windows
 from mien.media.resizing import resize
@@ -64,6 +65,7 @@ class Embedder:
         assert isinstance(self.session, Session), "only picture networks are imported"
         numbers, vectors = windows(len(walk.silhouettes)), []
         for start in range(0, len(numbers), WINDOWS_PER_RUN):
+            stop_if_abandoned()
             batch = numbers[start : start + WINDOWS_PER_RUN]
             frames = walk.silhouettes[batch.min() : batch.max() + 1]
             vectors.append(self.session.run(frames=frames, windows=batch - batch.min()))

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from mien.core.vectors import Vectors
 from mien.gallery.live import Served
-from mien.schemas import Decision, Match
+from mien.schemas import Decision, Match, Reason
 from mien.store.database import Database
 from mien.store.tables import people
 
@@ -23,24 +23,25 @@ class Question:
 
 
 @dataclass(frozen=True)
-class SearchResult:
-    matches: list[Match]
+class Comparison:
+    score: float | None  # the best, if there was anything to compare with
     threshold: float
-    best_person: int | None  # by number, as the audit log knows people
+
+    @property
+    def reason(self) -> Reason | None:
+        if self.score is None:
+            return "nothing_to_compare"
+        return None if self.score >= self.threshold else "below_threshold"
 
     @property
     def decision(self) -> Decision:
-        return "match" if self.matches and self.matches[0].score >= self.threshold else "unknown"
+        return "unknown" if self.reason else "match"
 
 
 @dataclass(frozen=True)
-class Comparison:
-    score: float
-    threshold: float
-
-    @property
-    def decision(self) -> Decision:
-        return "match" if self.score >= self.threshold else "unknown"
+class SearchResult(Comparison):
+    matches: list[Match]
+    people: list[int]  # of the matches, by number, as the audit log knows them
 
 
 def search(database: Database, served: Served, vector: Vectors, question: Question) -> SearchResult:
@@ -53,7 +54,8 @@ def search(database: Database, served: Served, vector: Vectors, question: Questi
         for hit in hits
     ]
     threshold = _rounded(served.threshold.current())
-    return SearchResult(matches, threshold, hits[0].person if hits else None)
+    best = matches[0].score if matches else None
+    return SearchResult(best, threshold, matches, [hit.person for hit in hits])
 
 
 def compare(served: Served, first: Vectors, second: Vectors) -> Comparison:

@@ -1,6 +1,8 @@
 """A .npy file of frames."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from tokenize import TokenError
 from typing import IO, Any
 
@@ -9,19 +11,16 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from mien.core.errors import BadInput, TooLarge
-from mien.core.limits import Limits
-from mien.media.images import check_pixels
+from mien.core.limits import Limits, check_frame_count, check_frame_size
+from mien.core.workload import FRAME_BYTES_PER_PIXEL, LIGHT_FRAMES, decoding, heavy_if
 
 
-def check_frame_count(count: int, limits: Limits) -> None:
-    if count > limits.max_walk_frames:
-        raise TooLarge(
-            f"the walk has over {limits.max_walk_frames} frames. "
-            "Send a part of it, or raise MIEN_MAX_WALK_FRAMES."
-        )
+class NotFrames(BadInput):
+    """A sound array of something else."""
 
 
-def array_frames(file: IO[bytes], limits: Limits) -> NDArray[Any]:
+@contextmanager
+def array_frames(file: IO[bytes], limits: Limits) -> Iterator[NDArray[Any]]:
     """[frames, height, width], or with a last axis of colours. The header is checked first."""
     try:
         first_version = npy.read_magic(file) == (1, 0)
@@ -35,16 +34,18 @@ def array_frames(file: IO[bytes], limits: Limits) -> NDArray[Any]:
         shape = shape[:lone] + shape[lone + 1 :]
     in_colour = len(shape) == 4 and shape[3] == 3
     if dtype.kind not in "buif" or not (len(shape) == 3 or in_colour) or min(shape) < 1:
-        raise BadInput(
+        raise NotFrames(
             f"the array holds {dtype} in the shape {list(stored_shape)}; "
             "a walk is numbers in the shape [frames, height, width]."
         )
     check_frame_count(shape[0], limits)
-    check_pixels(shape[2], shape[1], limits)
+    check_frame_size(shape[2], shape[1], limits)
     size = math.prod(shape) * dtype.itemsize
     if size > limits.max_request_bytes:
         raise TooLarge(f"the array says it holds {size} bytes, over MIEN_MAX_REQUEST_BYTES.")
-    content = file.read(size)
-    if len(content) < size:
-        raise BadInput("the array is truncated. Save it again.")
-    return np.frombuffer(content, dtype).reshape(shape, order="F" if fortran_order else "C")
+    heavy_if(shape[0] > LIGHT_FRAMES)
+    with decoding(math.prod(shape[:3]), size + FRAME_BYTES_PER_PIXEL * shape[1] * shape[2]):
+        content = file.read(size)
+        if len(content) < size:
+            raise BadInput("the array is truncated. Save it again.")
+        yield np.frombuffer(content, dtype).reshape(shape, order="F" if fortran_order else "C")

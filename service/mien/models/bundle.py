@@ -67,6 +67,19 @@ class Manifest(BaseModel):
     recipe: dict[str, Any]
     figures: dict[str, float] = {}
 
+    @property
+    def fingerprint(self) -> str:
+        """Names what makes the vectors: the networks, and how their input is prepared."""
+        maker = [
+            self.sha256.get(MODEL),
+            self.sha256.get(PARSER),
+            self.kept_classes,
+            self.sha256.get(OPENVINO_GRAPH),
+            self.sha256.get(OPENVINO_WEIGHTS),
+            self.model_dump(include=INPUT_SETTINGS),
+        ]
+        return sha256(json.dumps(maker).encode())[:16]
+
 
 @dataclass(frozen=True)
 class Bundle:
@@ -75,17 +88,7 @@ class Bundle:
 
     @property
     def fingerprint(self) -> str:
-        """Names what makes the vectors: the networks, and how their input is prepared."""
-        manifest = self.manifest
-        maker: list[Any] = [
-            manifest.sha256.get(MODEL),
-            manifest.sha256.get(PARSER),
-            manifest.kept_classes,
-        ]
-        if manifest.format > 1:
-            maker += [manifest.sha256.get(OPENVINO_GRAPH), manifest.sha256.get(OPENVINO_WEIGHTS)]
-            maker.append(manifest.model_dump(include=INPUT_SETTINGS))
-        return sha256(json.dumps(maker).encode())[:16]
+        return self.manifest.fingerprint
 
     @classmethod
     def from_files(cls, files: dict[str, bytes]) -> "Bundle":

@@ -121,7 +121,9 @@ def _observations(
             try:
                 if folder not in walks:
                     walks[folder] = (
-                        FrameFiles(intake.limits) if is_frame(file, intake.limits) else None
+                        FrameFiles(left[folder] + 1, intake.limits)
+                        if is_frame(file, intake.limits)
+                        else None
                     )
                 if (frames := walks[folder]) is None:
                     yield entry.path, intake.read(file, str(entry.path))

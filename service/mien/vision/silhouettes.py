@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mien.core.errors import BadInput
 from mien.core.observation import Walk
-from mien.core.pixels import Pixels
+from mien.core.pixels import Pixels, white_level
 
 HEIGHT, WIDTH = 64, 44
 MIN_FRAMES = 8
@@ -31,6 +31,7 @@ class Cutout(NamedTuple):
     pixels: Pixels  # aligned
     x: float = 0  # where the body was in its frame, and how tall; aligned input no longer says
     height: int = HEIGHT
+    repeats: int = 1  # the frames that it stands for, at 25 a second
 
 
 def levels(values: NDArray[Any]) -> Pixels:
@@ -45,7 +46,7 @@ def levels(values: NDArray[Any]) -> Pixels:
     if values.dtype.kind == "f":
         values = np.nan_to_num(values.astype(np.float32), posinf=0)
         peak = values.max(initial=0)
-    white = 1 if peak < 2 else 255 if peak <= 255 else 65535
+    white = 1 if peak < 2 else white_level(peak)
     return np.asarray((values * np.float32(255 / white) + 0.5).clip(0, 255), np.uint8)
 
 
@@ -139,12 +140,12 @@ def gather(frames: Iterable[Cutout | Skip]) -> Walk:
             f" and needs at least {MIN_FRAMES}. Send a longer walk with the whole body in view.",
             usable_frames=len(usable),
         )
-    return Walk(np.stack(_heading_left(usable)))
+    return Walk(np.repeat(_heading_left(usable), [frame.repeats for frame in usable], 0))
 
 
 def _heading_left(cutouts: list[Cutout]) -> list[Pixels]:
     """As people walk in CASIA-B. The model knows one heading, which it learns better than two."""
-    frames, xs, heights = zip(*cutouts, strict=True)
+    frames, xs, heights, _ = zip(*cutouts, strict=True)
     steps = np.pad(np.diff(xs) / heights[1:], (PACE_FRAMES, PACE_FRAMES), "symmetric")
     paces = np.median(np.lib.stride_tricks.sliding_window_view(steps, 2 * PACE_FRAMES), 1)
     turned = zip(frames, paces > LEAST_PACE, strict=True)

@@ -7,17 +7,19 @@ import numpy as np
 
 from mien.core.box import Box
 from mien.core.pixels import Pixels
+from mien.media.video import Frame
 from mien.vision.segmentation import Detection
 from mien.vision.silhouettes import Cutout, Skip
 
-LOST_AFTER = 25  # frames
+LOST_AFTER = 25  # ticks
 _PACE_FRAMES = 8
 _HEIGHT_JUMP = 0.08  # more than a step's bounce: a head or the feet were missed
 
 
 @dataclass(eq=False)
 class Track:
-    frames: list[int] = field(default_factory=list)
+    frames: list[int] = field(default_factory=list)  # by their ticks
+    repeats: list[int] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     silhouettes: list[Pixels | Skip] = field(default_factory=list)
 
@@ -56,12 +58,13 @@ class Track:
             ):
                 yield Skip.PARTIAL
             else:
-                yield Cutout(seen, self.boxes[at].centre_x, self.boxes[at].height)
+                yield Cutout(seen, self.boxes[at].centre_x, self.boxes[at].height, self.repeats[at])
 
 
-def extend_tracks(tracks: list[Track], frame: int, detections: list[Detection]) -> None:
+def extend_tracks(tracks: list[Track], frame: Frame, detections: list[Detection]) -> None:
+    tick = frame.tick
     expected = {
-        track: track.expected(frame) for track in tracks if frame - track.frames[-1] <= LOST_AFTER
+        track: track.expected(tick) for track in tracks if tick - track.frames[-1] <= LOST_AFTER
     }
     for detection in detections:
         reach = detection.box.grown(0.1)
@@ -72,9 +75,10 @@ def extend_tracks(tracks: list[Track], frame: int, detections: list[Detection]) 
         established = [track for track in near if len(track.frames) >= _PACE_FRAMES]
         if len(established) > 1 and detection.box.shared(expected[established[1]]):
             continue  # one walker hides another; both tracks coast until they part
-        if not (free := [track for track in established or near if track.frames[-1] < frame]):
+        if not (free := [track for track in established or near if track.frames[-1] < tick]):
             tracks.append(Track())
         track = free[0] if free else tracks[-1]
-        track.frames.append(frame)
+        track.frames.append(tick)
+        track.repeats.append(frame.repeats)
         track.boxes.append(detection.box)
         track.silhouettes.append(detection.silhouette)

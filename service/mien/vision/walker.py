@@ -1,14 +1,14 @@
 """A video from a fixed camera to its walker's silhouettes."""
 
-from typing import IO
+from contextlib import closing
 
 import numpy as np
 
 from mien.core.box import Box
 from mien.core.errors import BadInput
-from mien.core.limits import Limits
 from mien.core.observation import Walk
-from mien.media.video import video_frames
+from mien.core.workload import stop_if_abandoned
+from mien.media.video import Video
 from mien.vision.foreground import motions
 from mien.vision.parser import Parser
 from mien.vision.segmentation import segment_people
@@ -16,17 +16,13 @@ from mien.vision.silhouettes import MIN_FRAMES, gather
 from mien.vision.tracks import Track, extend_tracks
 
 
-def walk_in_video(
-    file: IO[bytes], container_format: str, limits: Limits, parser: Parser, box: Box | None
-) -> Walk:
+def walk_in_video(video: Video, parser: Parser, box: Box | None) -> Walk:
     """Crossings that follow one another are taken as one walker's, who left and came back."""
     tracks: list[Track] = []
-    frame = None
-    for number, motion in enumerate(motions(video_frames(file, container_format, limits))):
-        extend_tracks(tracks, number, segment_people(motion, parser))
-        frame = motion.frame
-    if frame is None:
-        raise BadInput("the video has no frames that can be decoded. Save it again.")
+    with closing(video.frames()) as frames:  # it refuses a video without any
+        for motion in motions(frames):
+            stop_if_abandoned()
+            extend_tracks(tracks, frame := motion.frame, segment_people(motion, parser))
     tracks = [track for track in tracks if len(track.frames) >= MIN_FRAMES / 2 and track.moves]
     if box:
         height, width = frame.pixels.shape[:2]
