@@ -17,6 +17,7 @@ from mien.core.errors import MienError, Unavailable
 # A path, bare content, or content with the name that errors should call it by.
 Source = str | PathLike[str] | bytes | tuple[str, bytes | IO[bytes]]
 Box = tuple[int, int, int, int] | str
+_AS_A_JOB = {"Prefer": "respond-async"}
 
 
 class Refused(MienError):
@@ -150,7 +151,7 @@ class Client:
         return schemas.JobAccepted(**self._upload("/incremental-update", [archive], fields)).job_id
 
     def job(self, job_id: str) -> schemas.Job:
-        return schemas.Job(**self._send("GET", f"/incremental-update/{_segment(job_id)}"))
+        return schemas.Job(**self._send("GET", f"/jobs/{_segment(job_id)}"))
 
     def wait(
         self, job_id: str, on_progress: Callable[[schemas.Job], object] | None = None
@@ -161,20 +162,34 @@ class Client:
             time.sleep(0.2)
         return job
 
-    def jobs(self) -> list[schemas.Job]:
-        return [schemas.Job(**job) for job in self._send("GET", "/incremental-update")]
+    def jobs(self, kind: schemas.JobKind | None = "update") -> list[schemas.Job]:
+        """Newest first. None gives every kind."""
+        listed = self._send("GET", "/jobs", params={"kind": kind} if kind else {})
+        return [schemas.Job(**job) for job in listed]
 
     def cancel(self, job_id: str) -> schemas.Job:
-        return schemas.Job(**self._send("DELETE", f"/incremental-update/{_segment(job_id)}"))
+        return schemas.Job(**self._send("DELETE", f"/jobs/{_segment(job_id)}"))
 
     def versions(self) -> list[schemas.ModelVersion]:
         return [schemas.ModelVersion(**version) for version in self._send("GET", "/models")]
 
     def activate(self, version: str) -> schemas.ModelVersion:
-        return schemas.ModelVersion(**self._send("POST", f"/models/{_segment(version)}/activate"))
+        """Waits for the switch, however long it takes."""
+        path = f"/models/{_segment(version)}/activate"
+        return schemas.ModelVersion(**self._send("POST", path, timeout=None))
 
-    def install(self, bundle_archive: Source) -> schemas.ModelVersion:
-        return schemas.ModelVersion(**self._upload("/models", [bundle_archive], {}))
+    def start_activation(self, version: str) -> str:
+        path = f"/models/{_segment(version)}/activate"
+        return schemas.JobAccepted(**self._send("POST", path, headers=_AS_A_JOB)).job_id
+
+    def install(self, bundle_archive: Source, *, force: bool = False) -> schemas.ModelVersion:
+        """Waits for the switch. Without `force`, a clearly worse model is refused."""
+        active = self._upload("/models", [bundle_archive], {"force": force}, timeout=None)
+        return schemas.ModelVersion(**active)
+
+    def start_install(self, bundle_archive: Source, *, force: bool = False) -> str:
+        accepted = self._upload("/models", [bundle_archive], {"force": force}, headers=_AS_A_JOB)
+        return schemas.JobAccepted(**accepted).job_id
 
     def create_key(self, name: str, role: schemas.Role) -> schemas.NewKey:
         return schemas.NewKey(**self._send("POST", "/keys", json={"name": name, "role": role}))
@@ -185,9 +200,9 @@ class Client:
     def revoke_key(self, name: str) -> None:
         self._send("DELETE", f"/keys/{_segment(name)}")
 
-    def audit(self) -> Iterator[schemas.AuditEntry]:
+    def audit(self, person_id: str | None = None) -> Iterator[schemas.AuditEntry]:
         """Newest first."""
-        position: dict[str, int] = {}
+        position: dict[str, int | str] = {"person_id": person_id} if person_id else {}
         while True:
             page = schemas.AuditPage(
                 **self._send("GET", "/audit", params=position | {"limit": 1000})
@@ -195,10 +210,15 @@ class Client:
             yield from page.entries
             if page.next is None:
                 return
-            position = {"before": page.next}
+            position |= {"before": page.next}
 
     def _upload(
-        self, path: str, files: Sequence[Source], fields: dict[str, Any], mask: Source | None = None
+        self,
+        path: str,
+        files: Sequence[Source],
+        fields: dict[str, Any],
+        mask: Source | None = None,
+        **options: Any,
     ) -> Any:
         with ExitStack() as stack:
 
@@ -212,7 +232,7 @@ class Client:
                 [("mask", part(mask))] if mask else []
             )
             given = {name: value for name, value in fields.items() if value is not None}
-            return self._send("POST", path, data=given, files=parts)
+            return self._send("POST", path, data=given, files=parts, **options)
 
     def _send(self, method: str, path: str, **options: Any) -> Any:
         try:

@@ -22,4 +22,7 @@ def configure_logs(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    # DBOS prints plain lines unless its logger has a handler. With this one, they reach ours.
+    logging.getLogger("dbos").addHandler(logging.NullHandler())
     logging.getLogger("mien").setLevel(level)

@@ -12,6 +12,7 @@ Decision = Literal["match", "unknown"]
 Reason = Literal["below_threshold", "nothing_to_compare"]
 Role = Literal["query", "enrol", "admin"]
 Method = Literal["metric", "ilgaco"]
+JobKind = Literal["update", "install", "activate", "upgrade"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
@@ -44,6 +45,7 @@ class Seen(BaseModel):
 class EnrolledSample(Seen):
     sample_id: int = Field(examples=[17])
     new: bool = Field(description="False if this person already had this file.")
+    also_enrolled_as: list[str] = Field([], description="Up to ten others who have this file.")
 
 
 class Enrolment(BaseModel):
@@ -138,16 +140,26 @@ class JobAccepted(BaseModel):
     job_id: str = Field(examples=["7d1e0c52b94f4a6e8c3b5a2f9e6d1047"])
 
 
+class Recipient(BaseModel):
+    """Someone whom an update gave samples."""
+
+    person_id: str = Field(examples=["ada"])
+    sample_ids: list[int] = Field(examples=[[18, 19]])
+    also_enrolled_as: list[str] = Field([], description="Others who have one of these files.")
+
+
 class Job(JobAccepted):
-    covariate: str = Field(examples=["coat"])
-    method: Method
+    kind: JobKind = "update"
+    covariate: str | None = Field(None, description="An update's.", examples=["coat"])
+    method: Method | None = None
     modality: Modality
-    samples: int
+    samples: int = Field(description="In the update, or in the gallery that a switch embeds.")
+    people: list[Recipient] = Field([], description="Filled once an update has ended.")
     status: Status
     progress: float = Field(description="From 0 to 1.")
-    promoted: bool | None = Field(description="Null until the job ends.")
+    promoted: bool | None = Field(None, description="Null until the job ends.")
     reason: str | None
-    report: Report | None
+    report: Report | None = None
     created_at: datetime
 
     @property
@@ -161,6 +173,7 @@ class ModelVersion(BaseModel):
     origin: Literal["shipped", "installed", "metric", "ilgaco"]
     active: bool
     fingerprint: str
+    covariate: str | None = Field(None, description="What its update taught.", examples=["coat"])
     replaced: str | None = Field(description="What a rollback returns to.", examples=["gait-3"])
     created_at: datetime
 

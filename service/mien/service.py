@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from mien.access.audit import AuditLog
 from mien.access.keys import Keys, new_secret
 from mien.core.workload import Workload
+from mien.gallery.bundles import drop_unused_bundles
 from mien.gallery.enrolment import Enroller
 from mien.gallery.live import Embedders, LiveGallery
 from mien.gallery.people import People
@@ -19,10 +20,11 @@ from mien.jobs.queue import Worker
 from mien.settings import Settings
 from mien.store.database import Database
 from mien.store.tables import now
+from mien.updates.installing import adopt_shipped_models
 from mien.updates.runner import JobRunner
 from mien.vision.intake import Intake
 
-HOUSEKEEPING_SECONDS, COMPACTION_SECONDS = 10, 600
+PREPARE_SECONDS, HOUSEKEEPING_SECONDS, COMPACTION_SECONDS = 0.25, 10, 600
 logger = logging.getLogger(__name__)
 
 
@@ -49,18 +51,28 @@ class Service:
         self.live = LiveGallery(database, embedders, settings)
         self.enroller = Enroller(database, embedders)
         runner = JobRunner(database, embedders, settings)
-        self.jobs, self.switcher = runner.jobs, runner.switcher
+        self.jobs = runner.jobs
         self.worker = Worker(runner, "server")
 
     def start(self) -> None:
         # A request's products are small: more threads for them would only spin against the models'.
         threadpool_limits(1, "blas")
-        self.switcher.adopt_shipped_models()
+        adopt_shipped_models(self.database)
         self._tidy()
         self.live.current()
         _ = self.intake.parser, self.intake.finder  # loaded and checked now, not by a first query
         self.worker.start()
-        threading.Thread(target=self._keep_house, daemon=True).start()
+        for chore in (self._keep_house, self._prepare_switches):
+            threading.Thread(target=chore, daemon=True).start()
+
+    def _prepare_switches(self) -> None:
+        while True:
+            time.sleep(PREPARE_SECONDS)
+            try:
+                self.worker.report_prepared(self.live.prepare())
+            except Exception:
+                logger.exception("Upcoming model versions could not be loaded; trying again")
+                time.sleep(HOUSEKEEPING_SECONDS)
 
     def _tidy(self) -> None:
         if days := self.settings.retention_days:
@@ -74,6 +86,7 @@ class Service:
             time.sleep(HOUSEKEEPING_SECONDS)
             try:
                 self._tidy()
+                drop_unused_bundles(self.database)
                 compact = time.monotonic() - compacted > COMPACTION_SECONDS
                 compacted = time.monotonic() if compact else compacted
                 for served in self.live.current().values():  # erasure reaches an idle replica too

@@ -40,6 +40,7 @@ class Settings(BaseSettings, Limits):
     heavy_memory_bytes: PositiveInt = 900 * 10**6  # that all heavy requests share
     upload_timeout_seconds: PositiveFloat = 30  # without a byte
     stranger_rate: Annotated[float, Field(gt=0, lt=0.5)] = 0.01
+    query_role_top_k: Annotated[int, Field(ge=10)] = 10  # at least a query's default
     exact_search_limit: Annotated[int, Field(ge=1000)] = 50_000
     retention_days: PositiveFloat | None = None
     train: bool = True  # take ilgaco jobs here, if torch is installed

@@ -56,7 +56,8 @@ def test_the_same_file_is_stored_once_per_person(client):
     assert [(s.sample_id, s.new) for s in first + again] == [
         (first[0].sample_id, new) for new in (True, False, False)
     ]
-    assert client.enrol("other", photo(1)).samples[0].new
+    (copy,) = client.enrol("other", photo(1)).samples
+    assert (copy.new, copy.also_enrolled_as, again[0].also_enrolled_as) == (True, ["one"], [])
     assert client.enrol("one", photo(1), box=(5, 5, 118, 246)).samples[0].new
 
 
@@ -172,7 +173,7 @@ def test_roles_and_revocation(server, client):
         ("DELETE", "/gallery/one"),
     ]
     assert [[status(role, *call) for call in calls] for role in secrets] == [
-        [200, 403, 403, 403],
+        [403, 403, 403, 403],
         [200, 200, 403, 403],
         [200, 200, 200, 204],
     ]

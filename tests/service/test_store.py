@@ -1,5 +1,6 @@
 """The store's own behaviour, on both databases."""
 
+import io
 import random
 import sqlite3
 from contextlib import closing
@@ -13,22 +14,32 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from mien.core.errors import BadInput, Conflict
+from mien.access.keys import Keys
+from mien.core.errors import BadInput, Conflict, Unauthorized
 from mien.core.observation import Crop, Observation
 from mien.core.spaces import SPACES
+from mien.core.vectors import unit
 from mien.demo.drawing import portrait
 from mien.embedding.embedder import Embedder
+from mien.gallery.bundles import drop_unused_bundles
 from mien.gallery.enrolment import Enroller, NewSample
 from mien.gallery.live import Embedders, LiveGallery
 from mien.gallery.people import People
 from mien.models.bundle import SHIPPED, Bundle
+from mien.models.card import write_bundle
+from mien.models.reference import checked_session, reference_picture, reference_values
 from mien.settings import Settings
 from mien.store import tables
 from mien.store.backup import back_up, restore
 from mien.store.database import Database
 from mien.store.encoding import StoredInput
-from mien.updates import switch
-from mien.updates.switch import Switcher
+from mien.updates import installing, switch
+from mien.updates.runner import JobRunner
+from mien.updates.submission import submit_update
+from mien.updates.uploads import checked_archive
+from mien.vision.intake import Intake
+from tests.support.bundles import cell_bundle
+from tests.support.files import walk, zipped
 
 
 def open_store(settings):
@@ -39,10 +50,10 @@ def open_store(settings):
         database=database,
         enroller=Enroller(database, embedders),
         people=People(database),
-        switcher=Switcher(database, embedders),
+        runner=JobRunner(database, embedders, settings),
         live=LiveGallery(database, embedders, settings),
     )
-    store.switcher.adopt_shipped_models()
+    installing.adopt_shipped_models(database)
     store.live.current()
     return store
 
@@ -72,15 +83,17 @@ def best_score(store, person, space="same"):
     return served.index.search(served.embed(observed(person)), 1)[0].score
 
 
-def other_weights():
-    """A real model with another fingerprint, for the `same` space."""
-    bundle = Bundle.load(SHIPPED / "changed")
-    return replace(
-        bundle,
-        manifest=bundle.manifest.model_copy(
-            update={"role": "same", "kept_classes": (0, 2, 13, 14, 15, 16, 17, 18, 19, 3)}
-        ),
-    )
+def run(store, job_id):
+    store.runner.run(job_id)
+    return store.runner.jobs.get(job_id)
+
+
+def install(store, bundle, force=True):
+    return run(store, installing.submit_install(store.database, "key", bundle, force))
+
+
+def activate(store, name):
+    return run(store, installing.submit_activation(store.database, "key", name))
 
 
 def count(store, table):
@@ -118,43 +131,106 @@ def test_another_process_sees_each_write_at_once(store):
 def test_changes_made_during_a_switch_survive_it_and_a_rollback(store, monkeypatch):
     for person in (1, 2):
         store.enroller.enrol("key", str(person), [new(person)])
-    first, embed = store.live.current()["same"].version, store.switcher.embed
+    first = store.live.current()["same"].version
 
-    def embed_while_people_come_and_go(*arguments):
-        embed(*arguments)
+    def prepare_while_people_come_and_go(*_):
         store.enroller.enrol("key", "3", [new(3)])
+        assert len(store.live.prepare()) == 1
+        store.enroller.enrol("key", "4", [new(4)])
         store.people.erase("key", "1")
+        assert store.live.current()["same"].version == first
+        # From here on, a query that had to build an index would fail.
+        patch.setattr(store.live, "_build", None)
+        return True
 
     with monkeypatch.context() as patch:
-        patch.setattr(store.switcher, "embed", embed_while_people_come_and_go)
-        installed = store.switcher.install("key", other_weights())
-    assert installed.replaced == first.name
-    assert store.live.current()["same"].version.fingerprint != first.fingerprint
-    store.enroller.enrol("key", "4", [new(4)])
+        patch.setattr(switch, "all_servers_prepared", prepare_while_people_come_and_go)
+        job = install(store, cell_bundle())
+        assert [store.live.current()["same"].version.name] == job.report.versions
+    store.enroller.enrol("key", "5", [new(5)])
     for _ in ("new model", "rolled back"):
-        assert [best_score(store, person) > 0.999 for person in (1, 2, 3, 4)] == [
-            False,
-            True,
-            True,
-            True,
-        ]
-        store.switcher.activate("key", first.name)
+        assert [p for p in range(1, 6) if best_score(store, p) > 0.999] == [2, 3, 4, 5]
+        activate(store, first.name)
 
 
-def test_an_upgrade_with_new_weights_embeds_the_gallery_again(store, tmp_path, monkeypatch):
+def test_new_shipped_weights_are_a_job_while_the_old_ones_serve(store, tmp_path, monkeypatch):
     store.enroller.enrol("key", "one", [new(1)])
     for space in SPACES:
-        (tmp_path / space).mkdir()
-        for name, content in (
-            (other_weights() if space == "same" else Bundle.load(SHIPPED / space))
-            .to_files()
-            .items()
-        ):
-            (tmp_path / space / name).write_bytes(content)
-    monkeypatch.setattr(switch, "SHIPPED", tmp_path)
-    upgraded = open_store(store.settings)
-    assert upgraded.live.current()["same"].version.fingerprint == other_weights().fingerprint
+        write_bundle(
+            cell_bundle() if space == "same" else Bundle.load(SHIPPED / space), tmp_path / space
+        )
+    monkeypatch.setattr(installing, "SHIPPED", tmp_path)
+    upgraded, _ = open_store(store.settings), open_store(store.settings)  # two replicas start
+    (job,) = upgraded.runner.jobs.newest(9)
+    assert (job.kind, upgraded.live.current()["same"].version.name) == ("upgrade", "same-2")
+    assert run(upgraded, job.job_id).promoted
+    assert upgraded.live.current()["same"].version.fingerprint == cell_bundle().fingerprint
     assert best_score(upgraded, 1) > 0.999
+    activate(upgraded, "same-2")
+    assert open_store(store.settings).runner.jobs.with_work_left() == []
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_other_input_settings_are_another_model_and_a_rollback_is_whole(store, format):
+    store.enroller.enrol("key", "one", [new(1)])
+    first = install(store, cell_bundle("changed", cdm=True, format=format)).report.versions[0]
+    for change in ({"clothes_chance": 0.99}, {"blank": (255, 0, 0)}, {"input_size": (32, 16)}):
+        assert install(store, cell_bundle("changed", cdm=True, format=format, **change)).promoted
+        assert best_score(store, 1, "changed") > 0.9999
+    assert len({row.fingerprint for row in store.database.rows(tables.versions.select())}) == 7
+    activate(store, first)
+    assert best_score(open_store(store.settings), 1, "changed") > 0.9999
+
+
+def test_a_cancelled_switch_leaves_nothing_behind(store, monkeypatch):
+    store.enroller.enrol("key", "one", [new(1)])
+    kept = (tables.vectors, tables.bundle_files, tables.versions, tables.upcoming)
+    before = [count(store, table) for table in kept]
+
+    def cancel(_, job_id):
+        drop_unused_bundles(store.database)
+        assert count(store, tables.vectors) == before[0] + 1
+        return store.runner.jobs.cancel("key", job_id)
+
+    monkeypatch.setattr(switch, "all_servers_prepared", cancel)
+    assert install(store, cell_bundle()).status == "cancelled"
+    drop_unused_bundles(store.database)
+    assert [count(store, table) for table in kept] == before
+
+
+def test_people_are_found_whatever_the_case_or_accent(store):
+    for name in ("Émile", "STRAẞE", "Łukasz", "x.y"):
+        store.enroller.enrol("key", name, [new(1)])
+    store.people.rename("key", "x.y", "Иван.")
+    found = [
+        [person.person_id for person in store.people.page(9, containing=text).people]
+        for text in ("émile", "EMI", "strasse", "luk", "иВАН", ".")
+    ]
+    assert found == [["Émile"], ["Émile"], ["STRAẞE"], ["Łukasz"], ["Иван."], ["Иван."]]
+
+
+@pytest.mark.parametrize("meanwhile", ["merge", "erase"])
+def test_an_update_follows_people_who_change_while_it_is_checked(store, meanwhile):
+    for person, name in enumerate("abc"):
+        store.enroller.enrol("key", name, [new(person)])
+    file = io.BytesIO(zipped({"a/1.npy": walk(1), "c/1.npy": walk(2)}))
+    with checked_archive(file, "update", Intake(store.settings), store.database) as archive:
+        store.people.merge("key", "a", "b") if meanwhile == "merge" else store.people.erase(
+            "key", "a"
+        )
+        job_id = submit_update(store.database, "key", "coat", "metric", archive, "digest")
+    store.runner.enrol(job_id)
+    job, expected = run(store, job_id), ["b", "c"] if meanwhile == "merge" else ["c"]
+    assert ([person.person_id for person in job.people], job.samples) == (expected, len(expected))
+
+
+def test_a_change_by_a_key_that_was_just_revoked_is_undone(store):
+    keys = Keys(store.database)
+    keys.create("admin", "old", "admin")
+    keys.revoke("old", "old")
+    with pytest.raises(Unauthorized):
+        keys.create("old", "minted", "admin")
+    assert [key.name for key in keys.all()] == ["old"]
 
 
 def test_erasure_and_expiry_empty_every_table(store):
@@ -163,11 +239,15 @@ def test_erasure_and_expiry_empty_every_table(store):
         store.database.note(
             tables.exemplars.insert().values(sample=sample, fingerprint="f", window=0, rank=0)
         )
+        store.database.note(
+            tables.job_samples.insert().values(job="j", number=person, sample=sample)
+        )
         upload = {"job": "j", "number": person, "digest": "d", "modality": "image", "content": b"x"}
         store.database.note(
             tables.uploads.insert().values(person=store.people.number(str(person)), **upload)
         )
-    store.switcher.install("key", other_weights())
+    install(store, cell_bundle())
+    store.people.rename("key", "2", "two")
     store.people.erase("key", "1")
     store.people.expire(tables.now() - timedelta(days=1))
     assert count(store, tables.people) == 1
@@ -179,8 +259,10 @@ def test_erasure_and_expiry_empty_every_table(store):
         tables.vectors,
         tables.exemplars,
         tables.uploads,
+        tables.former_names,
+        tables.job_samples,
     )
-    assert [count(store, table) for table in holders] == [0] * 6
+    assert [count(store, table) for table in holders] == [0] * 8
 
 
 def test_erased_bytes_leave_the_files(tmp_path):
@@ -239,9 +321,16 @@ def test_only_a_backup_restores(tmp_path, content):
 @pytest.mark.parametrize("name", [*SPACES, "parser", "finder"])
 def test_shipped_models_give_their_reference_outputs(name):
     bundle = Bundle.load(SHIPPED / name)
-    assert np.allclose(
-        Embedder.checked(bundle, 1).reference_output(), bundle.manifest.reference, atol=0.15
-    )
+
+    def output():
+        if name in SPACES:
+            return Embedder.checked(bundle, 1).reference_output()
+        maps = checked_session(bundle, 1).run(pixels=reference_picture(bundle.manifest)[None])
+        return reference_values(bundle.manifest, unit(maps[0]))
+
+    # A tenth of its length leaves room for other processors' int8 kernels.
+    reference = np.array(bundle.manifest.reference)
+    assert np.linalg.norm(output() - reference) < 0.1 * np.linalg.norm(reference)
     bundle.manifest.reference.reverse()
     with pytest.raises(BadInput, match="another result"):
-        Embedder.checked(bundle, 1)
+        output()

@@ -1,19 +1,16 @@
 import json
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 
 from mien.client import Refused
-from mien.core.vectors import unit
 from mien.demo.drawing import walk_silhouettes
-from mien.gallery.slots import Entry
-from mien.gallery.versions import Version
-from mien.models.bundle import SHIPPED, Bundle, Calibration
-from mien.schemas import CovariateResult
-from mien.updates.metric import metric_candidate
-from mien.updates.validation import Trial
+from mien.models.bundle import SHIPPED, Bundle
+from tests.support.bundles import cell_bundle
 from tests.support.covariates import (
     PEOPLE,
     SHOTS,
@@ -22,46 +19,10 @@ from tests.support.covariates import (
     plain_walk,
     walk_with_a_parcel,
 )
-from tests.support.files import frame_files, photo, tarred, walk, write_tree, zipped
+from tests.support.files import frame_files, photo, picture, tarred, walk, write_tree, zipped
 from tests.support.server import eventually
 
-BASE = Version("gait", "f", "shipped", Calibration(mean=0, std=0.1))
-
-
-def synthetic_gallery(coat_strength):
-    """A coat moves every vector within the same few directions."""
-    random = np.random.default_rng(0)
-    people, coats = np.arange(40).repeat(8), np.tile(np.arange(8) >= 5, 40)
-    vectors = random.normal(size=(40, 32))[people] + 0.3 * random.normal(size=(320, 32))
-    vectors[coats, :4] += coat_strength * random.normal(size=(coats.sum(), 4))
-    return [
-        Entry(n, int(people[n]), covariate="coat" if coats[n] else None) for n in range(320)
-    ], unit(vectors)
-
-
-def test_the_metric_update_learns_a_covariate_that_hurts():
-    candidate = metric_candidate(BASE, *synthetic_gallery(6), "coat", lambda _: None)
-    old, coat = candidate.results
-    assert candidate.objection is None
-    assert (coat.before < 70, coat.after > 90, old.after) == (True, True, 100)
-
-
-def test_the_gate_refuses_no_gain_and_any_real_loss():
-    entries, vectors = synthetic_gallery(0)
-    assert (
-        "did not gain" in metric_candidate(BASE, entries, vectors, "coat", lambda _: None).objection
-    )
-
-    def objection(bag_after):
-        rows = ("coat", 50, 90), ("bag", 90, bag_after)
-        results = [
-            CovariateResult(model="gait", covariate=c, probes=99, before=b, after=a)
-            for c, b, a in rows
-        ]
-        return Trial(entries, "coat").objection(results)
-
-    assert objection(89) is None
-    assert "'bag' lost more than a point" in objection(88.9)
+BLACK = picture(np.zeros((256, 128, 3), np.uint8))
 
 
 def test_an_update_is_promoted_under_load_and_rolls_back(start):
@@ -112,6 +73,7 @@ def test_too_little_data_is_enrolled_but_not_promoted(server, client, tmp_path):
     job = json.loads(server.run("update", folder, "--covariate", "coat", "--json").stdout)
     assert (job["status"], job["promoted"], job["samples"]) == ("succeeded", False, 2)
     assert "Too little data" in job["reason"]
+    assert [(p["person_id"], len(p["sample_ids"])) for p in job["people"]] == [("Zoë", 2)]
     assert len(client.person("Zoë").samples) == 3
     assert job["job_id"] in server.run("jobs", "list", "--json").stdout
 
@@ -137,14 +99,46 @@ def test_pictures_are_judged_for_both_models(client):
         ({"a.npy": walk(1)}, "not in a person's folder"),
         ({"one/../../a.npy": walk(1)}, "outside"),
         ({"__MACOSX/x": b"x"}, "no samples"),
+        ({"110/cl-01/090/090.npy": walk(1)}, "nobody is enrolled as '110'"),
+        ({"110/090/a.npy": walk(1)}, "nobody is enrolled as '110'"),
+        ({"one/090/a.npy": walk(1), "one/x/a.npy": walk(1)}, "ambiguous.*'090', 'one'"),
+        ({"one/7/a.npy": walk(1), "090/a.npy": walk(1)}, "ambiguous.*'one', 'one/7'"),
+        ({".bob/a.npy": walk(1), "one/a.npy": walk(1)}, "'.bob'"),
+        (
+            {"one/0.png": BLACK, "one/1.png": photo(1), "one/2.png": photo(2)},
+            "0.png: no person[^/]*$",
+        ),
     ],
 )
 def test_a_faulty_archive_changes_nothing(client, files, cause):
-    client.enrol("one", walk(1, shot=1))
+    for name in ("one", "one/7", "090"):
+        client.enrol(name, walk(1, shot=1))
     jobs = client.jobs()
     with pytest.raises(Refused, match=cause):
         client.start_update(zipped(files), "coat")
     assert (len(client.person("one").samples), client.jobs()) == (1, jobs)
+
+
+def test_a_zip_with_names_in_a_code_page_is_explained(client):
+    client.enrol("Иван", walk(1))
+    archive = zipped({"NAME/a.npy": walk(2)}).replace(b"NAME", "Иван".encode("cp866"))
+    with pytest.raises(Refused, match="not in UTF-8"):
+        client.start_update(archive, "coat")
+
+
+def test_ids_with_a_dot_or_a_slash_receive_their_samples(server, client, tmp_path):
+    server.run("enroll", write_tree(tmp_path / "people", {".bob/a.npy": walk(1)}))
+    client.enrol("site/7", walk(2))
+    files = {".bob/a.npy": walk(2), "site/7/cl-01/090/a.npy": walk(2, shot=1)}
+    done = server.run("update", write_tree(tmp_path / "coats", files), "--covariate", "coat")
+    job = client.jobs()[0]
+    received = {person.person_id: person.sample_ids for person in job.people}
+    assert received == {n: [client.person(n).samples[1].sample_id] for n in (".bob", "site/7")}
+    assert "A file of .bob is also enrolled as site/7" in done.stderr
+    entries = (entry for entry in client.audit() if entry.details.get("job_id") == job.job_id)
+    assert {
+        e.person_id: e.details["sample_ids"] for e in entries if e.action == "enrol"
+    } == received
 
 
 def test_ilgaco_is_refused_with_the_cure_when_nobody_trains(client):
@@ -156,8 +150,7 @@ def test_a_job_resumes_after_kill_9(start):
     server = start()
     enrol_everyone(server.client)
     job_id = server.client.start_update(parcels(), "parcel")
-    eventually(lambda: server.client.job(job_id).status != "queued")
-    server.kill()
+    server.kill_during(job_id)
     job = server.start().client.wait(job_id)
     assert (job.status, len(job.report.versions)) == ("succeeded", 1)
     assert (
@@ -166,17 +159,22 @@ def test_a_job_resumes_after_kill_9(start):
     )
 
 
-def test_ilgaco_runs_in_a_worker_is_cancelled_and_resumes(start):
-    server = start()
-    client, worker = (
-        server.client,
-        start(server.data, command="worker", ilgaco_steps=24, ilgaco_memory=60),
+def trainers(*workers):
+    children = (
+        child for worker in workers for child in psutil.Process(worker.process.pid).children()
     )
+    return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_ilgaco_is_cancelled_resumed_and_taken_over_by_one_trainer(start):
+    training = {"ilgaco_steps": 24, "ilgaco_memory": 60}
+    server = start(**training)
+    client, worker = server.client, start(server.data, command="worker", **training)
     enrol_everyone(client)
 
     def submitted():
         try:
-            return client.start_update(parcels(), "parcel", "ilgaco")
+            return client.start_update(parcels(PEOPLE, shots=7), "parcel", "ilgaco")
         except Refused as refusal:
             assert refusal.status == 409  # the worker is still starting
 
@@ -184,15 +182,37 @@ def test_ilgaco_runs_in_a_worker_is_cancelled_and_resumes(start):
     eventually(lambda: client.job(cancelled).status == "running")
     assert client.job(job_id).status == "queued"
     assert client.cancel(cancelled).status == "cancelled"
-    eventually(lambda: client.job(job_id).progress > 0.1, 240)
+    eventually(lambda: client.job(job_id).progress > 0.05, 240)
     worker.kill()
     worker.start()
+    eventually(lambda: trainers(worker))
+
+    # The worker freezes, and seems dead. A server that can train takes its job.
+    server.kill()
+    with server.paused_writers() as database:
+        worker.process.send_signal(signal.SIGSTOP)
+        database.execute("UPDATE workers SET seen_at = '2000-01-01 00:00:00'")
+    server.settings["train"] = True
+    server.start()
+    eventually(lambda: trainers(server))
+    eventually(lambda: not trainers(worker))
+    assert not (server.data / "jobs" / job_id / "memory.json").exists()  # it left early
+    assert client.job(job_id).status == "running"
+    worker.process.send_signal(signal.SIGCONT)
+
     job = client.wait(job_id)
     assert (job.status, job.promoted) == ("succeeded", True), job.reason + worker.log.read_text()
     answer = client.query(walk_with_a_parcel(0, 0))
     assert ([answer.model_version], answer.matches[0].score > 0.999) == (job.report.versions, True)
     assert client.job(cancelled).status == "cancelled"
     eventually(lambda: not list((server.data / "jobs").iterdir()))
+
+    job_id = client.start_update(parcels(), "parcel", "ilgaco")
+    eventually(lambda: trainers(server, worker))
+    for person in range(PEOPLE):
+        client.delete_person(f"p{person}")
+    job = client.wait(job_id)
+    assert (job.status, "erased" in job.reason) == ("succeeded", True), job.reason
 
 
 def test_a_bundle_is_checked_before_it_is_installed(server, client):
@@ -204,3 +224,21 @@ def test_a_bundle_is_checked_before_it_is_installed(server, client):
     assert client.versions() == before
     installed = server.run("models", "install", SHIPPED / "gait").stdout.split()[0]
     assert client.query(walk(1)).model_version == installed
+
+
+def test_a_clearly_worse_model_needs_force(server, client, tmp_path):
+    for person in range(5):
+        client.enrol(f"p{person}", *(photo(person, shot=shot) for shot in range(3)))
+    before, blind = client.query(photo(1), clothes="same").model_version, cell_bundle(blind=True)
+    with pytest.raises(Refused, match="clearly worse") as refusal:
+        client.install(zipped(blind.to_files()))
+    assert refusal.value.status == 409
+    folder = write_tree(tmp_path, blind.to_files())
+    assert "--force" in server.run("models", "install", folder, check=False).stderr
+    assert client.query(photo(1), clothes="same").model_version == before
+    forced = server.run("models", "install", folder, "--force").stdout.split()[0]
+    assert client.query(photo(1), clothes="same").model_version == forced
+    job = client.wait(client.start_activation(before))
+    assert (job.kind, job.samples, job.report.versions) == ("activate", 15, [before])
+    assert [job.kind for job in client.jobs(None)[:2]] == ["activate", "install"]
+    assert {job["kind"] for job in server.http.get("/incremental-update").json()} <= {"update"}

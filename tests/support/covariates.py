@@ -31,11 +31,11 @@ def enrol_everyone(client):
         client.enrol(f"p{person}", *(plain_walk(person, shot) for shot in range(SHOTS)))
 
 
-def parcels(people=PEOPLE - 4):
+def parcels(people=PEOPLE - 4, shots=SHOTS):
     return zipped(
         {
             f"p{p}/{shot}.npy": walk_with_a_parcel(p, shot)
             for p in range(people)
-            for shot in range(SHOTS)
+            for shot in range(shots)
         }
     )

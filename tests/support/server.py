@@ -2,14 +2,19 @@
 
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import httpx
 
 from mien.client import Client
+from mien.jobs.record import Jobs
+from mien.settings import Settings
+from mien.store.database import Database
 
 KEY = "a-key-for-tests"
 MIEN = [sys.executable, "-m", "mien"]
@@ -81,6 +86,23 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    @contextmanager
+    def paused_writers(self):
+        """Holds SQLite's write locks, so that no process is frozen while it has one."""
+        with ExitStack() as stack:
+            for name in ("queue.db", "mien.db"):
+                database = stack.enter_context(closing(sqlite3.connect(self.data / name, 60)))
+                stack.enter_context(database).execute("BEGIN IMMEDIATE")
+            yield database
+
+    def kill_during(self, job_id):
+        """Fails if the job ended first, since the kill would then test nothing."""
+        eventually(lambda: self.client.job(job_id).status != "queued")
+        self.kill()
+        settings = Settings(data=self.data, database_url=self.settings.get("database_url"))
+        with closing(Database.open(settings)) as database:
+            assert Jobs(database).get(job_id).status == "running"
 
     def run(self, *arguments, check=True):
         """A command of the CLI, aimed at this server."""

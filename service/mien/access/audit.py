@@ -1,25 +1,34 @@
-"""The log of every search and change."""
+"""Writes the log of every search and change."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from mien.core.errors import NotFound
-from mien.schemas import Answer, AuditEntry, Verification
+from mien.core.errors import Unauthorized
+from mien.schemas import Answer, Verification
 from mien.store.database import Database, Write
-from mien.store.tables import audit, people
+from mien.store.tables import audit, further_matches, keys
 
-_INSERT = audit.insert()
+_INSERT, _INSERT_MATCH = audit.insert(), further_matches.insert()
+_REVOKED_AT = sa.select(keys.c.revoked_at).where(keys.c.name == sa.bindparam("name"))
+
+
+def record_step(
+    write: Write, key_name: str, action: str, person: int | None = None, **details: Any
+) -> int:
+    """In the change's own transaction, so that neither exists without the other."""
+    entry = {"key_name": key_name, "action": action, "person": person, "details": details}
+    return int(write.connection.execute(_INSERT.returning(audit.c.id), entry).scalar_one())
 
 
 def record_change(
     write: Write, key_name: str, action: str, person: int | None = None, **details: Any
-) -> None:
-    """In the change's own transaction, so that neither exists without the other."""
-    write.connection.execute(
-        _INSERT, {"key_name": key_name, "action": action, "person": person, "details": details}
-    )
+) -> int:
+    """For a request. If its key was revoked while it ran, the whole change is undone."""
+    if write.connection.scalar(_REVOKED_AT, {"name": key_name}):
+        raise Unauthorized("This key was revoked, so nothing was changed.")
+    return record_step(write, key_name, action, person, **details)
 
 
 class AuditLog:
@@ -30,57 +39,34 @@ class AuditLog:
         self,
         key_name: str,
         action: str,
-        person: int | None = None,
+        matched: Sequence[int] = (),
         query_id: str | None = None,
         **details: Any,
     ) -> None:
-        self.database.note(
-            _INSERT,
-            key_name=key_name,
-            action=action,
-            person=person,
-            query_id=query_id,
-            details=details,
-        )
+        entry = {"key_name": key_name, "action": action, "query_id": query_id, "details": details}
+        with self.database.noting() as connection:
+            connection.execute(_INSERT, entry | {"person": matched[0] if matched else None})
+            if further := [{"person": person, "query_id": query_id} for person in matched[1:]]:
+                connection.execute(_INSERT_MATCH, further)
 
-    def query(self, key_name: str, answer: Answer, person: int | None, digest: str) -> None:
+    def query(self, key_name: str, answer: Answer, people: list[int], digest: str) -> None:
+        """`people` are the numbers of everyone in the answer."""
+        scores = [match.score for match in answer.matches]
         self.record(
             key_name,
             "query",
-            person,
+            people[: sum(score >= answer.threshold for score in scores)],
             answer.query_id,
             sha256=[digest],
             model_version=answer.model_version,
             decision=answer.decision,
+            reason=answer.reason,
             threshold=answer.threshold,
             sample_ids=[match.sample_id for match in answer.matches],
-            scores=[match.score for match in answer.matches],
+            scores=scores,
+            people=people,
         )
 
     def verification(self, key_name: str, answer: Verification, digests: list[str]) -> None:
         details = answer.model_dump(exclude={"query_id", "modality"})
-        self.record(key_name, "verify", None, answer.query_id, sha256=digests, **details)
-
-    def review(self, key_name: str, query_id: str, person: int, confirmed: bool) -> None:
-        if not self.database.row(
-            sa.select(audit.c.id).where(audit.c.query_id == query_id).limit(1)
-        ):
-            raise NotFound("There is no such query. Give the `query_id` of an earlier answer.")
-        self.record(key_name, "confirm" if confirmed else "reject", person, query_id)
-
-    def page(self, limit: int, before: int | None = None) -> list[AuditEntry]:
-        """Newest first."""
-        query = (
-            sa.select(audit, people.c.name.label("person_id"))
-            .outerjoin(people, people.c.id == audit.c.person)
-            .where(sa.true() if before is None else audit.c.id < before)
-            .order_by(audit.c.id.desc())
-            .limit(limit)
-        )
-        return [AuditEntry.model_validate(row._asdict()) for row in self.database.rows(query)]
-
-    def pages(self) -> Iterator[list[AuditEntry]]:
-        before = None
-        while entries := self.page(1000, before):
-            yield entries
-            before = entries[-1].id
+        self.record(key_name, "verify", (), answer.query_id, sha256=digests, **details)

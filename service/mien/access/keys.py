@@ -54,10 +54,10 @@ class Keys:
 
     def revoke(self, key_name: str, name: str) -> None:
         with self.database.write() as write:
+            record_change(write, key_name, "revoke key", name=name)  # first: it may be their own
             revoked = keys.update().where(keys.c.name == name, keys.c.revoked_at.is_(None))
             if not write.connection.execute(revoked.values(revoked_at=now())).rowcount:
                 raise NotFound(f"There is no live key named {name!r}. GET /keys lists them.")
-            record_change(write, key_name, "revoke key", name=name)
 
     def all(self) -> list[Key]:
         return [

@@ -11,9 +11,9 @@ from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import Field
 
-from mien.access.audit import AuditLog
+from mien.access.reading import audit_entries, audit_pages
 from mien.api import fields
-from mien.api.guard import Call, guarded_router
+from mien.api.guard import Call, Context, guarded_router
 from mien.core.names import clean_name
 from mien.schemas import AuditEntry, AuditPage, Key, NewKey, Role
 
@@ -46,17 +46,19 @@ def audit_page(
     call: Call,
     limit: fields.PageSize = 100,
     before: Annotated[int | None, Query(ge=0, le=fields.LARGEST_ID)] = None,
+    person_id: fields.PersonId | None = None,
 ) -> AuditPage:
     """Every search and change, newest first."""
-    entries = call.service.audit.page(limit + 1, before)
+    entries = audit_entries(call.service.database, limit + 1, before, _number(call, person_id))
     return AuditPage(
         entries=entries[:limit], next=entries[limit - 1].id if len(entries) > limit else None
     )
 
 
 @router.get("/audit.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-def export_audit(call: Call) -> Response:
-    return StreamingResponse(_csv(call.service.audit), media_type="text/csv")
+def export_audit(call: Call, person_id: fields.PersonId | None = None) -> Response:
+    pages = audit_pages(call.service.database, _number(call, person_id))
+    return StreamingResponse(_csv(pages), media_type="text/csv")
 
 
 @metrics_router.get(
@@ -68,10 +70,14 @@ def metrics(call: Call, request: Request) -> Response:
     )
 
 
-def _csv(audit: AuditLog) -> Iterator[str]:
+def _number(call: Context, person_id: str | None) -> int | None:
+    return call.service.people.number(person_id) if person_id else None
+
+
+def _csv(pages: Iterator[list[AuditEntry]]) -> Iterator[str]:
     # The mark tells Excel that it is UTF-8.
     yield "\ufeff" + ",".join(AuditEntry.model_fields) + "\r\n"
-    for entries in audit.pages():
+    for entries in pages:
         text = io.StringIO()
         csv.writer(text).writerows(
             map(_cell, entry.model_dump(mode="json").values()) for entry in entries

@@ -17,7 +17,14 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 import mien
-from mien.api import access_routes, gallery_routes, review_routes, search_routes, update_routes
+from mien.api import (
+    access_routes,
+    gallery_routes,
+    model_routes,
+    review_routes,
+    search_routes,
+    update_routes,
+)
 from mien.api.monitoring import Metrics, Monitor
 from mien.api.problems import explain_errors
 from mien.logs import configure_logs
@@ -58,6 +65,7 @@ def create_app(service: Service) -> FastAPI:
         gallery_routes.router,
         gallery_routes.admin_router,
         update_routes.router,
+        model_routes.router,
         access_routes.router,
         access_routes.metrics_router,
     ):

@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import File, Form, UploadFile
+from fastapi import File, Form, Query, UploadFile
 from pydantic import Field
 
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
 from mien.core.errors import BadInput
 from mien.core.names import clean_name, optional_name
+from mien.gallery.copies import other_owners
 from mien.schemas import EnrolledSample, Enrolment, PeoplePage, Person
 
 router = guarded_router("enrol", "gallery")
@@ -45,8 +46,9 @@ def enrol(
         new.append(call.service.enroller.prepare(observation, *tags))
         seen.append(fields.seen(observation))
     added = call.service.enroller.enrol(call.key_name, name, new)
+    others = other_owners(call.service.database, [number for number, _ in added])
     samples = [
-        EnrolledSample(**s, sample_id=n, new=fresh)
+        EnrolledSample(**s, sample_id=n, new=fresh, also_enrolled_as=others[n])
         for s, (n, fresh) in zip(seen, added, strict=True)
     ]
     return Enrolment(person_id=name, samples=samples)
@@ -57,12 +59,10 @@ def list_people(
     call: Call,
     limit: fields.PageSize = 100,
     after: str | None = None,
-    containing: str | None = None,
+    containing: Annotated[str, Query(pattern=r"^[^\x00]*$")] = "",
 ) -> PeoplePage:
-    """People in the order of their ids."""
-    return call.service.people.page(
-        limit, optional_name(after, "after"), optional_name(containing, "containing")
-    )
+    """People in the order of their ids. `containing` minds neither case nor accents."""
+    return call.service.people.page(limit, optional_name(after, "after"), containing.strip())
 
 
 @router.get("/gallery/{person_id:path}")

@@ -5,7 +5,6 @@ import logging
 from http import HTTPStatus
 from typing import Any
 
-import sqlalchemy as sa
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -13,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from mien.core.errors import MienError
 from mien.schemas import Problem
+from mien.store.database import TRANSIENT_ERRORS
 
 MEDIA_TYPE = "application/problem+json"
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -75,6 +75,5 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
 
 
 def explain_errors(app: FastAPI) -> None:
-    database_errors = sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError
-    for kind in (MienError, RequestValidationError, HTTPException, OSError, *database_errors):
+    for kind in (MienError, RequestValidationError, HTTPException, OSError, *TRANSIENT_ERRORS):
         app.add_exception_handler(kind, _explain)

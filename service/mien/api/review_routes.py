@@ -2,6 +2,7 @@
 
 from fastapi import Response
 
+from mien.access import answers
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
 from mien.media.png import png
@@ -17,9 +18,8 @@ class Review(fields.Body):
 
 @router.post("/query/{query_id}/review", status_code=204)
 def review(call: Call, query_id: fields.Identifier, verdict: Review) -> None:
-    """Record in the audit log that a match was confirmed or rejected."""
-    person = call.service.people.number(verdict.person_id)
-    call.service.audit.review(call.key_name, query_id, person, verdict.confirmed)
+    """Confirm or reject one of an answer's matches, in the audit log. The latest verdict stands."""
+    answers.review(call.service.audit, call.caller, query_id, verdict.person_id, verdict.confirmed)
 
 
 @router.get(
@@ -28,6 +28,7 @@ def review(call: Call, query_id: fields.Identifier, verdict: Review) -> None:
     responses={200: {"content": {"image/png": {}}}},
 )
 def sample_thumbnail(call: Call, sample_id: fields.SampleId) -> Response:
+    answers.check_may_see(call.service.database, call.caller, sample_id)
     return Response(
         png(thumbnail(call.service.people.stored_input(sample_id).observation())),
         media_type="image/png",

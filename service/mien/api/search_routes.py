@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import File, Form, Response, UploadFile
 
+from mien.access.answers import check_top_k
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
 from mien.core.errors import BadInput
@@ -32,6 +33,7 @@ def query(
 ) -> Response:
     """Rank the enrolled people for a picture or a walk. The file is not kept."""
     service = call.service
+    check_top_k(call.caller, top_k, service.settings.query_role_top_k)
     question = Question(
         top_k, optional_name(camera, "camera"), optional_name(covariate, "covariate")
     )
@@ -48,9 +50,7 @@ def query(
         threshold=found.threshold,
         matches=found.matches,
     )
-    service.audit.query(
-        call.key_name, answer, next(iter(found.people), None), observation.digest
-    )  # access
+    service.audit.query(call.key_name, answer, found.people, observation.digest)  # access
     # FastAPI would go back to a thread only to validate the answer again.
     return Response(answer.model_dump_json(), media_type="application/json")
 

@@ -1,4 +1,4 @@
-"""Update jobs and model versions."""
+"""Updates, and jobs of every kind."""
 
 from typing import Annotated
 
@@ -6,11 +6,10 @@ from fastapi import File, Form, Response, UploadFile
 
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
-from mien.core.errors import BadInput, Conflict, naming
+from mien.core.errors import BadInput, Conflict
 from mien.core.names import clean_name
-from mien.jobs.queue import any_worker_trains
-from mien.models.bundle import Bundle
-from mien.schemas import Job, JobAccepted, Method, ModelVersion
+from mien.jobs.workers import any_worker_trains
+from mien.schemas import Job, JobAccepted, JobKind, Method
 from mien.updates.submission import submit_update
 from mien.updates.uploads import checked_archive
 from mien.vision.intake import digest_of
@@ -51,36 +50,25 @@ def start_update(
 @router.get("/incremental-update")
 def list_jobs(call: Call, limit: fields.PageSize = 100) -> list[Job]:
     """Newest first."""
-    return call.service.jobs.newest(limit)
+    return call.service.jobs.newest(limit, "update")
+
+
+@router.get("/jobs")
+def list_all_jobs(
+    call: Call, limit: fields.PageSize = 100, kind: JobKind | None = None
+) -> list[Job]:
+    """Updates and switches of model versions, newest first."""
+    return call.service.jobs.newest(limit, kind)
 
 
 @router.get("/incremental-update/{job_id}")
+@router.get("/jobs/{job_id}", name="get_any_job")
 def get_job(call: Call, job_id: fields.Identifier) -> Job:
     return call.service.jobs.get(job_id)
 
 
 @router.delete("/incremental-update/{job_id}")
+@router.delete("/jobs/{job_id}", name="cancel_any_job")
 def cancel_job(call: Call, job_id: fields.Identifier) -> Job:
-    """The model stays as it is. The job's samples are still enrolled."""
+    """The model stays as it is. An update's samples are still enrolled."""
     return call.service.jobs.cancel(call.key_name, job_id)
-
-
-@router.get("/models")
-def list_versions(call: Call) -> list[ModelVersion]:
-    return call.service.switcher.all()
-
-
-@router.post("/models", status_code=201)
-def install_bundle(
-    call: Call, file: Annotated[UploadFile, File(description="An archive of an exported bundle.")]
-) -> ModelVersion:
-    """Embed the gallery with this bundle, then switch to it."""
-    with naming(file.filename or "file"):
-        bundle = Bundle.from_archive(file.file, call.service.settings)
-    return call.service.switcher.install(call.key_name, bundle)
-
-
-@router.post("/models/{version}/activate")
-def activate_version(call: Call, version: fields.Identifier) -> ModelVersion:
-    """Roll back, or forward. Samples enrolled since are embedded first."""
-    return call.service.switcher.activate(call.key_name, version)

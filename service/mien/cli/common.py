@@ -1,7 +1,7 @@
 """Options and output that commands share."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
     from mien.client import Client
+    from mien.schemas import Job
 
 Data = Annotated[Path | None, typer.Option(help="The data folder (MIEN_DATA).", show_default=False)]
 Url = Annotated[
@@ -28,6 +29,7 @@ Clothes = Annotated[
     Literal["changed", "same"], typer.Option(help="`same` also looks at the clothes.")
 ]
 BoxText = Annotated[str | None, typer.Option(help="x,y,width,height of the person.")]
+Force = Annotated[bool, typer.Option("--force", help="Switch even if it is clearly worse.")]
 ExistingPath = Annotated[Path, typer.Argument(exists=True)]
 ExistingFolder = Annotated[Path, typer.Argument(exists=True, file_okay=False)]
 
@@ -52,10 +54,24 @@ def progress_bar() -> "Progress":
     return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
+def watch(client: "Client", submit: Callable[[], str]) -> "Job":
+    """Starts a job, and shows its progress until it ends."""
+    with progress_bar() as bar:
+        task = bar.add_task("Uploading and checking", total=None)
+        return client.wait(
+            submit(),
+            lambda job: bar.update(task, description=job.status, total=1, completed=job.progress),
+        )
+
+
 def print_json(value: Any) -> None:
     from pydantic_core import to_jsonable_python
 
     print(json.dumps(to_jsonable_python(value), indent=2))
+
+
+def _shown(cell: object) -> str:
+    return "" if cell is None else str(round(cell, 2) if isinstance(cell, float) else cell)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -67,7 +83,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         *(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False
     )
     for row in rows:
-        table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))  # never markup
+        table.add_row(*(Text(_shown(cell)) for cell in row))  # never markup
     Console().print(table)
 
 

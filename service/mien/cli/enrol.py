@@ -16,9 +16,9 @@ from mien.cli.common import (
     ExistingPath,
     Url,
 )
-from mien.cli.folders import packed, samples_in
+from mien.cli.folders import is_utf8, packed, samples_in
 from mien.core.errors import BadInput
-from mien.media.folders import children, is_note, subfolders
+from mien.media.folders import children, is_note, is_system_litter, subfolders
 
 if TYPE_CHECKING:
     from mien.client import Client
@@ -41,7 +41,7 @@ def enroll(
     """Enrol a folder that holds one folder per person. Running it again adds only what is new."""
     from concurrent.futures import ThreadPoolExecutor
 
-    people = subfolders(folder)
+    people = subfolders(folder, is_system_litter)
     if not people:
         raise BadInput(
             f"{folder} has no folders in it. Lay it out as {folder}/<person_id>/<sample>."
@@ -51,6 +51,9 @@ def enroll(
     with common.connect(data, url, key) as client, common.progress_bar() as bar:
 
         def enrol_person(person: Path) -> "list[EnrolledSample]":
+            if not is_utf8(person.name):
+                refused.append(f"{person}: its name is not UTF-8. Rename it.")
+                return []
             tags = {"covariate": covariate, "camera": camera}
             return _enrol(client, person, list(samples_in(person)), tags, refused)
 
@@ -72,9 +75,16 @@ def enroll(
             f"Enrolled {sum(new)} new samples of {len(enrolled)} people; "
             f"{len(new) - sum(new)} were there already."
         )
+        for person, own in zip(people, samples, strict=True):
+            _warn_of_copies(person.name, [name for s in own for name in s.also_enrolled_as])
         for message in refused:
             print(f"Refused {message}", file=sys.stderr)
     raise typer.Exit(bool(refused))
+
+
+def _warn_of_copies(person_id: str, others: list[str]) -> None:
+    if names := ", ".join(sorted(set(others))):
+        print(f"A file of {person_id} is also enrolled as {names}.", file=sys.stderr)
 
 
 def _enrol(
@@ -124,18 +134,15 @@ def update(
     key: ApiKey = None,
 ) -> None:
     """Teach the model a covariate, from a folder or archive of <person_id>/<sample>."""
-    with common.connect(data, url, key) as client, common.progress_bar() as bar:
-        task = bar.add_task("Uploading and checking", total=None)
-        with packed(folder) as archive:
-            job_id = client.start_update(archive, covariate, method)
-        job = client.wait(
-            job_id,
-            lambda job: bar.update(task, description=job.status, total=1, completed=job.progress),
-        )
+    with common.connect(data, url, key) as client, packed(folder, is_system_litter) as archive:
+        job = common.watch(client, lambda: client.start_update(archive, covariate, method))
     if as_json:
         common.print_json(job)
     else:
         print(f"{job.status}, {'promoted' if job.promoted else 'not promoted'}. {job.reason}")
+        for person in job.people:
+            print(f"{person.person_id} received {len(person.sample_ids)} of the samples.")
+            _warn_of_copies(person.person_id, person.also_enrolled_as)
         if job.report and job.report.covariates:
             common.print_records(
                 job.report.covariates, ("model", "covariate", "probes", "before", "after"), False

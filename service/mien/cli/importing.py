@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from mien.cli.common import ApiKey, Data, Url
+from mien.cli.common import ApiKey, Data, Force, Url
 from mien.cli.models import install
 from mien.core.errors import BadInput, naming
 
@@ -44,6 +44,7 @@ def import_model(
     out: Annotated[
         Path | None, typer.Option(help="Write the bundle here, and do not install it.")
     ] = None,
+    force: Force = False,
     data: Data = None,
     url: Url = None,
     key: ApiKey = None,
@@ -68,4 +69,4 @@ def import_model(
         return
     with tempfile.TemporaryDirectory() as folder:
         write_bundle(bundle, Path(folder))
-        install(Path(folder), data=data, url=url, key=key)
+        install(Path(folder), force, data=data, url=url, key=key)

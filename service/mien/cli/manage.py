@@ -10,7 +10,7 @@ app = typer.Typer()
 people, keys, jobs = (typer.Typer(no_args_is_help=True) for _ in range(3))
 app.add_typer(people, name="people", help="List, rename, merge and erase people.")
 app.add_typer(keys, name="keys", help="Create, list and revoke API keys.")
-app.add_typer(jobs, name="jobs", help="List and cancel update jobs.")
+app.add_typer(jobs, name="jobs", help="List and cancel updates and switches of models.")
 
 
 @people.command("list")
@@ -77,13 +77,13 @@ def list_jobs(
 ) -> None:
     """The newest jobs."""
     print_records(
-        connect(data, url, key).jobs(),
-        ("job_id", "covariate", "method", "status", "promoted"),
+        connect(data, url, key).jobs(None),
+        ("job_id", "kind", "covariate", "method", "status", "progress", "promoted"),
         as_json,
     )
 
 
 @jobs.command()
 def cancel(job_id: str, data: Data = None, url: Url = None, key: ApiKey = None) -> None:
-    """Stop a job. Its samples are still enrolled."""
+    """Stop a job. An update's samples are still enrolled."""
     connect(data, url, key).cancel(job_id)

@@ -8,9 +8,13 @@ MAX_LENGTH = 200
 _STROKED = str.maketrans("øłđħı", "oldhi")
 
 
-def clean_name(text: str, field: str = "person_id") -> str:
+def normalised(text: str) -> str:
     """The same name however it was typed: macOS, for one, splits accents from their letters."""
-    name = unicodedata.normalize("NFC", text).strip()
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def clean_name(text: str, field: str = "person_id") -> str:
+    name = normalised(text)
     if not 0 < len(name) <= MAX_LENGTH:
         raise BadInput(f"`{field}` must have 1 to {MAX_LENGTH} characters.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):

@@ -1,4 +1,4 @@
-"""Adding samples: all or nothing, with a vector from every active model."""
+"""Adding samples: all or nothing, with a vector from every active or upcoming model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +11,13 @@ from mien.core.observation import Observation
 from mien.core.spaces import SPACES_OF
 from mien.gallery.live import Embedders
 from mien.gallery.people import find_person
-from mien.gallery.versions import ACTIVE
+from mien.gallery.versions import NEEDED
 from mien.store.database import Database, Write
 from mien.store.encoding import StoredInput, pack_vector
 from mien.store.tables import inputs, people, samples, state, vectors
 
 Result = TypeVar("Result")
+Models = set[tuple[str, str]]  # each a space and a fingerprint
 _KNOWN = sa.select(samples.c.id).where(
     samples.c.person == sa.bindparam("person"), samples.c.digest == sa.bindparam("digest")
 )
@@ -32,13 +33,10 @@ class NewSample:
     vectors: dict[str, bytes] = field(default_factory=dict)  # by fingerprint
 
     def embed(
-        self,
-        fingerprints: dict[str, str],
-        embedders: Embedders,
-        observation: Observation | None = None,
+        self, models: Models, embedders: Embedders, observation: Observation | None = None
     ) -> None:
-        for fingerprint in (fingerprints[space] for space in SPACES_OF[self.stored.modality]):
-            if fingerprint not in self.vectors:
+        for space, fingerprint in models:
+            if space in SPACES_OF[self.stored.modality] and fingerprint not in self.vectors:
                 observation = observation or self.stored.observation()
                 self.vectors[fingerprint] = pack_vector(embedders[fingerprint](observation))
 
@@ -68,11 +66,11 @@ class Enroller:
         self, observation: Observation, covariate: str | None, camera: str | None
     ) -> NewSample:
         new = NewSample(StoredInput.of(observation), observation.digest, covariate, camera)
-        new.embed(self._active(), self.embedders, observation)
+        new.embed(self._needed(), self.embedders, observation)
         return new
 
-    def _active(self) -> dict[str, str]:
-        return {row.space: row.fingerprint for row in self.database.rows(ACTIVE)}
+    def _needed(self) -> Models:
+        return {(row.space, row.fingerprint) for row in self.database.rows(NEEDED)}
 
     def enrol(self, key_name: str, name: str, new: Sequence[NewSample]) -> list[tuple[int, bool]]:
         def store(write: Write) -> list[tuple[int, bool]]:
@@ -91,11 +89,9 @@ class Enroller:
     ) -> Result:
         """Embedding is slow and holds no lock, so a model may be switched meanwhile: then again."""
         while True:
-            expected = self._active()
+            embedded = self._needed()
             for sample in new:
-                sample.embed(expected, self.embedders)
+                sample.embed(embedded, self.embedders)
             with self.database.write() as write:
-                if expected == {
-                    row.space: row.fingerprint for row in write.connection.execute(ACTIVE)
-                }:
+                if embedded.issuperset(map(tuple, write.connection.execute(NEEDED))):
                     return store(write)

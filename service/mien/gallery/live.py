@@ -12,17 +12,19 @@ from mien.core.observation import Observation
 from mien.core.spaces import SPACES, Space
 from mien.core.vectors import Vectors
 from mien.embedding.embedder import Embedder
+from mien.gallery.bundles import load_bundle
 from mien.gallery.index import VectorIndex
 from mien.gallery.slots import Numbers
 from mien.gallery.stored_vectors import StoredVectors
 from mien.gallery.threshold import Threshold
-from mien.gallery.versions import ACTIVE, Version, load_bundle, load_version
+from mien.gallery.versions import ACTIVE, STILL_UPCOMING, Version, load_version
 from mien.settings import Settings
-from mien.store.database import Database
-from mien.store.tables import changes, state
+from mien.store.database import Database, Row
+from mien.store.tables import changes, state, upcoming, versions
 
 _REVISION = sa.select(state.c.revision)
-_STATE = ACTIVE.add_columns(state.c.revision, state.c.last_sample).join(state, sa.true())
+_STATE = ACTIVE.add_columns(versions.c.activated_by, state.c.revision).join(state, sa.true())
+_TO_PREPARE = sa.select(upcoming.c.job).where(upcoming.c.embedded, STILL_UPCOMING)
 _CHANGED = sa.select(changes.c.sample).where(
     changes.c.revision.between(sa.bindparam("first"), sa.bindparam("last"))
 )
@@ -63,25 +65,31 @@ class Served:
         projected = version.projection.matrix.shape[1] if version.projection else dimensions
         self.index = VectorIndex(projected, settings.exact_search_limit, exact_vectors)
         self.threshold = Threshold(self.index, version.calibration, settings.stranger_rate)
+        self._database = database
+        # What changes while the pages are read is in the log after this revision.
+        start = database.rows(state.select())[0]
+        self._revision: int = start.revision
+        for entries, vectors in stored.pages(start.last_sample):
+            self.index.apply(entries, version.project(vectors))
+        self.threshold.current()
 
     def embed(self, observation: Observation) -> Vectors:
         return self.version.project(self.embedder(observation))
 
-    def load(self, last_sample: int) -> None:
-        for entries, vectors in self._stored.pages(last_sample):
-            self.index.apply(entries, self.version.project(vectors))
-        self.threshold.current()
-
-    def follow(self, changed: set[int]) -> None:
-        entries, vectors = self._stored.of(list(changed))
-        gone = changed - {entry.sample for entry in entries}
-        self.index.apply(entries, self.version.project(vectors), list(gone))
+    def follow(self, revision: int) -> None:
+        log = self._database.rows(_CHANGED, first=self._revision + 1, last=revision)
+        if changed := {row.sample for row in log}:
+            entries, vectors = self._stored.of(list(changed))
+            gone = changed - {entry.sample for entry in entries}
+            self.index.apply(entries, self.version.project(vectors), list(gone))
+        self._revision = max(self._revision, revision)
 
 
 class LiveGallery:
     def __init__(self, database: Database, embedders: Embedders, settings: Settings) -> None:
         self._database, self._embedders, self._settings = database, embedders, settings
         self._served: dict[Space, Served] = {}
+        self._prepared: dict[str, dict[Space, Served]] = {}  # upcoming versions, by their job
         self._revision = -1
         self._lock = threading.Lock()
 
@@ -94,24 +102,39 @@ class LiveGallery:
                     self._catch_up()
         return self._served
 
-    def _catch_up(self) -> None:
-        active = self._database.rows(_STATE)
-        revision, served = active[0].revision, {}
-        log = (
-            self._database.rows(_CHANGED, first=self._revision + 1, last=revision)
-            if self._served
-            else []
+    def prepare(self) -> list[str]:
+        """Builds the indexes of upcoming versions while queries go on. Returns their jobs."""
+        wanted = {row.job for row in self._database.rows(_TO_PREPARE)}
+        if ended := self._prepared.keys() - wanted:
+            self.current()  # takes over any that just became active
+            with self._lock:
+                self._prepared = {j: own for j, own in self._prepared.items() if j not in ended}
+        for job in wanted - self._prepared.keys():
+            rows = self._database.rows(upcoming.select().where(upcoming.c.job == job))
+            built = {row.space: self._build(Version.from_row(row)) for row in rows}
+            with self._lock:
+                self._prepared[job] = built
+        return sorted(self._prepared)
+
+    def _build(self, version: Version) -> Served:
+        return Served(self._database, version, self._embedders[version.fingerprint], self._settings)
+
+    def _take(self, active: Row) -> Served:
+        """A switch waits until the servers have prepared, so only a starting one builds here."""
+        version = load_version(self._database, active.id)
+        served = self._prepared.get(active.activated_by, {}).get(version.space) or self._build(
+            version
         )
-        fresh = []
-        for space, number, fingerprint, *_ in active:
-            if (held := self._served.get(space)) and held.version.number == number:
-                held.follow({row.sample for row in log})
-            else:
-                version = load_version(self._database, number)
-                held = Served(self._database, version, self._embedders[fingerprint], self._settings)
-                fresh.append(held)
-            served[space] = held
-        if fresh:
+        served.version = version  # which has its number now
+        return served
+
+    def _catch_up(self) -> None:
+        active, served = self._database.rows(_STATE), dict(self._served)
+        held = {model.version.number for model in served.values()}
+        if new := [row for row in active if row.id not in held]:
             with ThreadPoolExecutor(self._settings.threads) as pool:
-                list(pool.map(lambda model: model.load(active[0].last_sample), fresh))
-        self._served, self._revision = served, revision
+                served |= {model.version.space: model for model in pool.map(self._take, new)}
+        for models in (served, *self._prepared.values()):
+            for model in models.values():
+                model.follow(active[0].revision)
+        self._served, self._revision = served, active[0].revision

@@ -1,18 +1,21 @@
 """Listing, renaming, merging and erasing people and their samples."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from mien.access.audit import record_change
+from mien.access.history import keep_former_name
 from mien.access.keys import SYSTEM
 from mien.core.errors import BadInput, Conflict, NotFound
+from mien.core.names import folded
 from mien.schemas import PeoplePage, Person, PersonSummary, SampleInfo
 from mien.store.database import Database, Write, in_chunks
 from mien.store.encoding import StoredInput
-from mien.store.tables import audit, inputs, people, samples, uploads
+from mien.store.tables import inputs, people, samples, uploads
 
 _NUMBER_OF = sa.select(people.c.id).where(people.c.name == sa.bindparam("name"))
 _NO_SAMPLE = "There is no such sample. GET /gallery/{person_id} lists a person's samples."
@@ -40,6 +43,14 @@ def stored_inputs(database: Database, sample_ids: Sequence[int]) -> dict[int, St
     }
 
 
+def by_person(owned: Iterable[tuple[int, int]]) -> dict[int, list[int]]:
+    """Gathers pairs of a person and a sample."""
+    gathered = defaultdict[int, list[int]](list)
+    for person, sample in owned:
+        gathered[person].append(sample)
+    return gathered
+
+
 class People:
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -60,7 +71,7 @@ class People:
         if after:
             query = query.where(people.c.name > after)
         if containing:
-            query = query.where(people.c.name.icontains(containing, autoescape=True))
+            query = query.where(people.c.folded.contains(folded(containing), autoescape=True))
         rows = self.database.rows(query.order_by(people.c.name).limit(limit + 1))
         found = [
             PersonSummary(person_id=n, sample_count=c, first_sample_id=s)
@@ -88,11 +99,10 @@ class People:
                 raise Conflict(
                     f"{new_name!r} is already enrolled. Merge the two, or choose another id."
                 )
-            write.connection.execute(
-                people.update().where(people.c.id == person).values(name=new_name)
-            )
-            record_change(write, key_name, "rename", person)
-        self.database.scrub()
+            renamed = people.update().values(name=new_name, folded=folded(new_name))
+            write.connection.execute(renamed.where(people.c.id == person))
+            entry = record_change(write, key_name, "rename", person)
+            keep_former_name(write, entry, person, name, person, new_name)
 
     def merge(self, key_name: str, name: str, into: str) -> None:
         if name == into:
@@ -101,49 +111,47 @@ class People:
             run = write.connection.execute
             source, target = (require_person(write.connection, n) for n in (name, into))
             already_there = sa.select(samples.c.digest).where(samples.c.person == target)
-            write.changed(_sample_ids(write, samples.c.person == source))
-            run(
-                samples.delete().where(
-                    samples.c.person == source, samples.c.digest.in_(already_there)
-                )
-            )
-            for table in (samples, uploads, audit):
+            own = samples.c.person == source
+            write.changed(moved := _sample_ids(write, own))
+            dropped = _sample_ids(write, twice := own & samples.c.digest.in_(already_there))
+            run(samples.delete().where(twice))
+            for table in (samples, uploads):
                 run(table.update().where(table.c.person == source).values(person=target))
+            entry = record_change(
+                write, key_name, "merge", target, sample_ids=moved, dropped_as_copies=dropped
+            )
+            keep_former_name(write, entry, source, name, target, into)
             run(people.delete().where(people.c.id == source))
-            record_change(write, key_name, "merge", target)
         self.database.scrub()
 
     def erase(self, key_name: str, name: str) -> None:
         with self.database.write() as write:
             person = require_person(write.connection, name)
-            erased = _erase_samples(write, samples.c.person == person)
+            erased = _erase_samples(write, samples.c.person == person)[person]
             record_change(write, key_name, "delete person", person, sample_ids=erased)
         self.database.scrub()
 
     def erase_sample(self, key_name: str, sample: int) -> None:
         with self.database.write() as write:
-            person = write.connection.scalar(
-                sa.select(samples.c.person).where(samples.c.id == sample)
-            )
-            if not _erase_samples(write, samples.c.id == sample):
+            if not (erased := _erase_samples(write, samples.c.id == sample)):
                 raise NotFound(_NO_SAMPLE)
-            record_change(write, key_name, "delete sample", person, sample_ids=[sample])
+            record_change(write, key_name, "delete sample", *erased, sample_ids=[sample])
         self.database.scrub()
 
     def expire(self, older_than: datetime) -> None:
         due = sa.select(samples.c.id).where(samples.c.created_at < older_than).limit(500)
         while expired := [row.id for row in self.database.rows(due)]:
             with self.database.write() as write:
-                erased = _erase_samples(write, samples.c.id.in_(expired))
-                record_change(write, SYSTEM, "expire", sample_ids=erased)
+                for person, erased in _erase_samples(write, samples.c.id.in_(expired)).items():
+                    record_change(write, SYSTEM, "expire", person, sample_ids=erased)
 
 
 def _sample_ids(write: Write, which: sa.ColumnElement[bool]) -> list[int]:
     return list(write.connection.scalars(sa.select(samples.c.id).where(which)))
 
 
-def _erase_samples(write: Write, which: sa.ColumnElement[bool]) -> list[int]:
-    """A person goes with their last sample. The tables' references take the rest."""
+def _erase_samples(write: Write, which: sa.ColumnElement[bool]) -> dict[int, list[int]]:
+    """By person. Each goes with their last sample. The tables' references take the rest."""
     gone = write.connection.execute(
         samples.delete().where(which).returning(samples.c.id, samples.c.person)
     ).all()
@@ -152,4 +160,4 @@ def _erase_samples(write: Write, which: sa.ColumnElement[bool]) -> list[int]:
     write.connection.execute(
         people.delete().where(people.c.id.in_({row.person for row in gone}), ~has_samples)
     )
-    return [row.id for row in gone]
+    return by_person((row.person, row.id) for row in gone)

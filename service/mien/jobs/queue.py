@@ -5,7 +5,6 @@ import logging
 import socket
 import threading
 import time
-from datetime import timedelta
 from functools import partial
 from importlib.util import find_spec
 from typing import Protocol
@@ -14,30 +13,21 @@ import sqlalchemy as sa
 from dbos import DBOS, SetWorkflowID
 
 from mien.jobs.record import Jobs
+from mien.jobs.workers import DEAD_AFTER, HEARTBEAT_SECONDS
 from mien.schemas import Job
 from mien.settings import Settings
-from mien.store.database import Database
+from mien.store.database import IDLE_TRANSACTION_SECONDS, Database
 from mien.store.tables import now, workers
 
-# A job holds its modality's queue to the end, so each model has one job at a time. While it does,
-# its training goes through a queue that only workers with torch listen to.
-MODEL_QUEUES, TRAINING_QUEUE = ("image", "gait"), "training"
-HEARTBEAT_SECONDS = 5
-DEAD_AFTER = timedelta(seconds=30)
+# A job holds its queue to the end, so each modality has one update at a time. While it does, its
+# training goes through a queue that only workers with torch listen to. Switches have queues of
+# their own, so that a rollback does not wait for training.
+JOB_QUEUES, TRAINING_QUEUE = ("image", "gait", "image-switch", "gait-switch"), "training"
 logger = logging.getLogger(__name__)
 
 
 def can_train() -> bool:
     return all(find_spec(package) for package in ("torch", "torchvision", "onnxscript"))
-
-
-def any_worker_trains(database: Database) -> bool:
-    return (
-        database.row(
-            workers.select().where(workers.c.trains, workers.c.seen_at > now() - DEAD_AFTER)
-        )
-        is not None
-    )
 
 
 def _in_progress(workflow: str) -> bool:
@@ -54,7 +44,7 @@ class Runner(Protocol):
 
     def enrol(self, job_id: str) -> None: ...
 
-    def learn(self, job_id: str) -> None: ...
+    def run(self, job_id: str) -> None: ...
 
 
 class Worker:
@@ -67,7 +57,8 @@ class Worker:
         self.name = hashlib.sha256(
             f"{role} {socket.gethostname()} {settings.data.resolve()}".encode()
         ).hexdigest()[:16]
-        self._stopping = threading.Event()
+        self._prepared: list[str] | None = [] if role == "server" else None
+        self._stopping, self._reporting = threading.Event(), threading.Lock()
         url = self.database.url
         if self.database.is_sqlite:  # a file of its own keeps the queue's polling away from queries
             url = url.set(database=str(settings.data.resolve() / "queue.db"))
@@ -77,6 +68,7 @@ class Worker:
                 "system_database_url": url.render_as_string(hide_password=False),
                 "executor_id": self.name,
                 "application_version": "1",  # of the workflows below, so that upgrades resume them
+                "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
                 "log_level": "ERROR",
             }
         )
@@ -89,8 +81,8 @@ class Worker:
             runner.enrol(job_id)
 
         @step(name="learn")
-        def learn(job_id: str) -> None:
-            runner.learn(job_id)
+        def run(job_id: str) -> None:
+            runner.run(job_id)
 
         @step(name="wait")
         def wait_for_the_end(job_id: str, training: str) -> None:
@@ -100,36 +92,50 @@ class Worker:
 
         @DBOS.workflow(name="train")
         def train(job_id: str) -> None:
-            learn(job_id)
+            run(job_id)
 
         @DBOS.workflow(name="update")
-        def update(job_id: str, method: str) -> None:
+        def whole_job(job_id: str, method: str | None) -> None:
             enrol(job_id)
-            if method == "metric":
-                learn(job_id)
+            if method != "ilgaco":
+                run(job_id)
             else:
                 wait_for_the_end(
                     job_id, DBOS.enqueue_workflow(TRAINING_QUEUE, train, job_id).workflow_id
                 )
 
-        self._update = update
+        self._whole_job = whole_job
 
     def start(self) -> None:
-        DBOS.listen_queues([*MODEL_QUEUES, *([TRAINING_QUEUE] if self.trains else [])])
+        DBOS.listen_queues([*JOB_QUEUES, *([TRAINING_QUEUE] if self.trains else [])])
         DBOS.launch()
-        for queue in (*MODEL_QUEUES, TRAINING_QUEUE):
+        for queue in (*JOB_QUEUES, TRAINING_QUEUE):
             DBOS.register_queue(queue, global_concurrency=1)
         self._tend()
         threading.Thread(target=self._keep_tending, daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
-        self.database.note(workers.update().where(workers.c.id == self.name).values(trains=False))
+        self.trains, self._prepared = False, None
+        self._show_life()
+
+    def report_prepared(self, job_ids: list[str]) -> None:
+        """The jobs whose upcoming indexes this server has built."""
+        if self._prepared not in (job_ids, None):
+            self._prepared = job_ids
+            self._show_life()
 
     def enqueue(self, job: Job) -> None:
+        queue = job.modality if job.kind == "update" else f"{job.modality}-switch"
         with SetWorkflowID(job.job_id):  # so that enqueuing twice runs it once
-            DBOS.enqueue_workflow(job.modality, self._update, job.job_id, job.method)
-        DBOS.wake_queue(job.modality)
+            DBOS.enqueue_workflow(queue, self._whole_job, job.job_id, job.method)
+        DBOS.wake_queue(queue)
+
+    def _show_life(self) -> None:
+        with self._reporting, self.database.noting() as connection:
+            able = {"trains": self.trains, "prepared": self._prepared}
+            connection.execute(workers.delete().where(workers.c.id == self.name))
+            connection.execute(workers.insert().values(id=self.name, seen_at=now(), **able))
 
     def _keep_tending(self) -> None:
         while not self._stopping.wait(HEARTBEAT_SECONDS):
@@ -140,11 +146,7 @@ class Worker:
 
     def _tend(self) -> None:
         """Show a sign of life, take over from dead workers, and queue what a crash left out."""
-        with self.database.write() as write:
-            write.connection.execute(workers.delete().where(workers.c.id == self.name))
-            write.connection.execute(
-                workers.insert().values(id=self.name, trains=self.trains, seen_at=now())
-            )
+        self._show_life()
         dead = workers.c.seen_at < now() - DEAD_AFTER
         if names := [row.id for row in self.database.rows(sa.select(workers.c.id).where(dead))]:
             DBOS.recover_workflows(names)

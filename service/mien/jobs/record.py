@@ -1,5 +1,6 @@
-"""Update jobs as the database records them."""
+"""The one record of every job: an update, or a switch of model versions."""
 
+from collections import defaultdict
 from datetime import timedelta
 from typing import Any
 
@@ -7,35 +8,24 @@ import sqlalchemy as sa
 
 from mien.access.audit import record_change
 from mien.core.errors import Conflict, NotFound
-from mien.schemas import Job, Modality
+from mien.gallery.copies import other_owners
+from mien.schemas import Job, JobKind, Modality, Recipient
 from mien.store.database import Database, Row, Write
-from mien.store.tables import jobs, now, uploads
+from mien.store.tables import UNFINISHED, job_samples, jobs, now, people, samples, uploads
 
-UNFINISHED = jobs.c.status.in_(("queued", "running"))
 ABANDONED_AFTER = timedelta(hours=1)
+NOT_PROMOTED = {"promoted": False}
 
 
-class Cancelled(Exception):
-    pass
+def add_job(
+    write: Write, job_id: str, kind: JobKind, key_name: str, modality: Modality, **request: Any
+) -> None:
+    queued = jobs.insert().values(id=job_id, kind=kind, status="queued", progress=0)
+    write.connection.execute(queued.values(key_name=key_name, modality=modality, request=request))
 
 
-def _job(row: Row) -> Job:
-    return Job(job_id=row.id, **row._asdict())
-
-
-def add_job(write: Write, job_id: str, key_name: str, modality: Modality, **values: Any) -> None:
-    queued = jobs.insert().values(
-        id=job_id, key_name=key_name, modality=modality, status="queued", progress=0
-    )
-    write.connection.execute(queued, values)
-
-
-def update_job(write: Write, job_id: str, **values: Any) -> None:
-    """Raises Cancelled, and so undoes the whole write, if the job has ended."""
-    if not write.connection.execute(
-        jobs.update().where(jobs.c.id == job_id, UNFINISHED).values(values)
-    ).rowcount:
-        raise Cancelled
+def job_of(row: Row) -> Job:
+    return Job(job_id=row.id, **row._asdict(), **row.request, **row.result)
 
 
 class Jobs:
@@ -44,42 +34,34 @@ class Jobs:
 
     def get(self, job_id: str) -> Job:
         if (row := self.database.row(jobs.select().where(jobs.c.id == job_id))) is None:
-            raise NotFound("There is no such job. GET /incremental-update lists them.")
-        return _job(row)
+            raise NotFound("There is no such job. GET /jobs lists them.")
+        return self._with_people(job_of(row))
 
-    def key_name(self, job_id: str) -> str:
-        return str(self.database.rows(sa.select(jobs.c.key_name).where(jobs.c.id == job_id))[0][0])
-
-    def newest(self, limit: int) -> list[Job]:
-        return [
-            _job(row)
-            for row in self.database.rows(
-                jobs.select().order_by(jobs.c.created_at.desc()).limit(limit)
-            )
-        ]
+    def newest(self, limit: int, kind: JobKind | None = None) -> list[Job]:
+        query = jobs.select().order_by(jobs.c.created_at.desc()).limit(limit)
+        rows = self.database.rows(query.where(jobs.c.kind == kind) if kind else query)
+        return [self._with_people(job_of(row)) for row in rows]
 
     def with_work_left(self) -> list[Job]:
-        """A cancelled job still enrols its samples."""
+        """A cancelled update still enrols its samples."""
         waiting = jobs.select().where(UNFINISHED | sa.exists().where(uploads.c.job == jobs.c.id))
-        return [_job(row) for row in self.database.rows(waiting.order_by(jobs.c.created_at))]
+        return [job_of(row) for row in self.database.rows(waiting.order_by(jobs.c.created_at))]
 
     def cancel(self, key_name: str, job_id: str) -> Job:
-        self.get(job_id)
-        try:
-            with self.database.write() as write:
-                reason = "Cancelled. Its samples are enrolled all the same."
-                update_job(write, job_id, status="cancelled", promoted=False, reason=reason)
-                record_change(write, key_name, "cancel update", job_id=job_id)
-        except Cancelled:
-            raise Conflict(
-                "This job has ended. To undo it, activate the version that it replaced."
-            ) from None
+        kind = self.get(job_id).kind
+        kept = "Its samples are enrolled all the same" if kind == "update" else "The model stays"
+        with self.database.write() as write:
+            if not _end(write.connection, job_id, "cancelled", f"Cancelled. {kept}."):
+                raise Conflict(
+                    "This job has ended. To undo it, activate the version that it replaced."
+                )
+            record_change(write, key_name, f"cancel {kind}", job_id=job_id)
         return self.get(job_id)
 
     def fail(self, job_id: str, reason: str) -> None:
-        failed = jobs.update().values(status="failed", promoted=False, reason=reason)
-        self.database.note(failed.where(jobs.c.id == job_id, UNFINISHED))
-        self.database.note(uploads.delete().where(uploads.c.job == job_id))
+        with self.database.noting() as connection:
+            _end(connection, job_id, "failed", reason)
+            connection.execute(uploads.delete().where(uploads.c.job == job_id))
 
     def drop_abandoned_uploads(self) -> None:
         """Those of a request that died before it was accepted."""
@@ -87,3 +69,28 @@ class Jobs:
         self.database.note(
             uploads.delete().where(orphaned, uploads.c.created_at < now() - ABANDONED_AFTER)
         )
+
+    def _with_people(self, job: Job) -> Job:
+        if not job.ended:  # it is asked for often, and the list may be long
+            return job
+        enrolled = sa.select(people.c.name, samples.c.id).select_from(
+            job_samples.join(samples).join(people)
+        )
+        rows = self.database.rows(enrolled.where(job_samples.c.job == job.job_id))
+        others, received = other_owners(self.database, [r.id for r in rows]), defaultdict(set)
+        for name, sample in rows:
+            received[name].add(sample)
+        job.people = [
+            Recipient(
+                person_id=name,
+                sample_ids=sorted(own),
+                also_enrolled_as=sorted({other for sample in own for other in others[sample]}),
+            )
+            for name, own in sorted(received.items())
+        ]
+        return job
+
+
+def _end(connection: sa.Connection, job_id: str, status: str, reason: str) -> bool:
+    ended = jobs.update().values(status=status, reason=reason, result=NOT_PROMOTED)
+    return bool(connection.execute(ended.where(jobs.c.id == job_id, UNFINISHED)).rowcount)

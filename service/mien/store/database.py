@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,15 @@ from mien.store import tables
 
 DATABASE_FILE = "mien.db"
 LOCK_WAIT_SECONDS = 30
+# On PostgreSQL, the writer in the way may be a frozen replica. The server ends its transaction.
+SHARED_LOCK_WAIT_SECONDS, IDLE_TRANSACTION_SECONDS = 3, 15
+# The database is busy or away, and the same call may succeed later.
+TRANSIENT_ERRORS = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sa.exc.TimeoutError,
+)
 _MIGRATION_LOCK = 0x6D69656E
 _NEXT_REVISION = (
     tables.state.update()
@@ -62,13 +71,7 @@ class Database:
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         if settings.database_url is None:
             return cls.at(settings.data / DATABASE_FILE)
-        scheme, _, rest = settings.database_url.get_secret_value().partition("://")
-        if not scheme.startswith("postgres"):
-            raise BadInput("MIEN_DATABASE_URL must start with postgresql://. Unset it for SQLite.")
-        try:
-            return cls(sa.make_url(f"postgresql+psycopg://{rest}"))
-        except ModuleNotFoundError as error:
-            raise BadInput("PostgreSQL needs Mien's `postgres` extra. Install it.") from error
+        return cls(_postgres_url(settings.database_url.get_secret_value()))
 
     @classmethod
     def at(cls, file: Path) -> "Database":
@@ -90,19 +93,20 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Write]:
         """All or nothing, durable on exit, and one at a time across all processes."""
-        with self._writer, self.engine.begin() as connection:
+        with self._turn(), self.engine.begin() as connection:
             write = Write(connection, connection.execute(_NEXT_REVISION).scalar_one())
             yield write
             if log := [{"revision": write.revision, "sample": n} for n in write.changed_samples]:
                 connection.execute(tables.changes.insert(), log)
 
+    @contextmanager
+    def noting(self) -> Iterator[sa.Connection]:
+        """A transaction that changes neither the gallery nor a model."""
+        with self._turn() if self.is_sqlite else nullcontext(), self._log_engine.begin() as noted:
+            yield noted
+
     def note(self, statement: sa.Executable, **parameters: Any) -> None:
-        """One statement that changes neither the gallery nor a model."""
-        if not self.is_sqlite:
-            with self.engine.begin() as connection:
-                connection.execute(statement, parameters)
-            return
-        with self._writer, self._log_engine.begin() as connection:
+        with self.noting() as connection:
             connection.execute(statement, parameters)
 
     @contextmanager
@@ -113,24 +117,37 @@ class Database:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             yield connection
 
     def scrub(self) -> None:
         """Empty SQLite's write-ahead log of deleted rows. A long reader defers it."""
         if not self.is_sqlite:
             return
-        with self._writer, self.engine.connect() as connection:
+        with self._turn(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA busy_timeout = 500")
             try:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        patience = LOCK_WAIT_SECONDS if self.is_sqlite else SHARED_LOCK_WAIT_SECONDS
+        if not self._writer.acquire(timeout=patience):
+            raise sa.exc.TimeoutError("other writers kept the database busy")
+        try:
+            yield
+        finally:
+            self._writer.release()
+
     def _engine(self, synchronous: str) -> sa.Engine:
         # Parameters are names and pictures, which must not reach a log through an error message.
         make = partial(sa.create_engine, self.url, hide_parameters=True, max_overflow=20)
         if not self.is_sqlite:
-            return make(pool_pre_ping=True, connect_args={"connect_timeout": 5})
+            engine = make(pool_pre_ping=True, connect_args={"connect_timeout": 5})
+            sa.event.listen(engine, "connect", _set_timeouts)
+            return engine
         engine = make(connect_args={"timeout": LOCK_WAIT_SECONDS})
 
         @sa.event.listens_for(engine, "connect")
@@ -151,7 +168,7 @@ class Database:
             lock = (
                 "BEGIN IMMEDIATE"
                 if self.is_sqlite
-                else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
+                else f"SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
             )
             connection.exec_driver_sql(lock)
             current = migration.MigrationContext.configure(connection).get_current_revision()
@@ -162,6 +179,35 @@ class Database:
             if current != known[0]:
                 alembic.attributes["connection"] = connection
                 command.upgrade(alembic, "head")
+
+
+def _postgres_url(text: str) -> sa.URL:
+    """Read by libpq, which knows more forms than SQLAlchemy: several hosts, for one."""
+    scheme, _, rest = text.partition("://")
+    if not scheme.startswith("postgres"):
+        raise BadInput("MIEN_DATABASE_URL must start with postgresql://. Unset it for SQLite.")
+    try:
+        import psycopg
+    except ModuleNotFoundError as error:
+        raise BadInput("PostgreSQL needs Mien's `postgres` extra. Install it.") from error
+    try:
+        parts: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(f"postgresql://{rest}")
+    except psycopg.ProgrammingError:  # its message may quote the password
+        raise BadInput(
+            "MIEN_DATABASE_URL is not a PostgreSQL URL. Percent-encode the password, as in "
+            "postgresql://user:password@host1:5432,host2:5432/mien."
+        ) from None
+    if (hosts := parts.get("host", "").count(",") + 1) > 1:  # SQLAlchemy wants a port for each
+        ports = (parts.get("port", "").split(",") * hosts)[:hosts]
+        parts["port"] = ",".join(port or "5432" for port in ports)
+    user, password, name = (parts.pop(key, None) for key in ("user", "password", "dbname"))
+    return sa.URL.create("postgresql+psycopg", user, password, database=name, query=parts)
+
+
+def _set_timeouts(connection: Any, _: object) -> None:
+    connection.execute(f"SET lock_timeout = '{SHARED_LOCK_WAIT_SECONDS}s'")
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'")
+    connection.commit()
 
 
 @contextmanager

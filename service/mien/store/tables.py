@@ -5,6 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mien.core.names import folded
+
 metadata = sa.MetaData()
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
@@ -58,14 +60,31 @@ changes = sa.Table(
     sa.Column("sample", Id, primary_key=True),
 )
 
-people = sa.Table("people", metadata, _number(), _required("name", sa.Text, unique=True))
+people = sa.Table(
+    "people",
+    metadata,
+    _number(),
+    _required("name", sa.Text, unique=True),
+    sa.Column("folded", sa.Text, default=lambda row: folded(row.get_current_parameters()["name"])),
+)
+
+# The names that renames and merges ended. They are kept out of `audit`, so that erasure takes them.
+former_names = sa.Table(
+    "former_names",
+    metadata,
+    sa.Column("entry", Id, primary_key=True, autoincrement=False),  # in `audit`
+    _required("number", Id, index=True),  # who had the name
+    _owned_by("person", "people.id", index=True),  # who they are now: another, after a merge
+    _required("name", sa.Text),
+    _required("new_name", sa.Text),
+)
 
 samples = sa.Table(
     "samples",
     metadata,
     _number(),
     _owned_by("person", "people.id"),
-    _required("digest", sa.Text),
+    _required("digest", sa.Text, index=True),
     _required("modality", sa.Text),
     sa.Column("covariate", sa.Text),
     sa.Column("camera", sa.Text),
@@ -109,6 +128,23 @@ versions = sa.Table(
     sa.Column("replaced", Id),  # the version that was active when this one was made
     _required("created_at", Moment, default=now),
     sa.Column("projection", sa.LargeBinary),
+    sa.Column("covariate", sa.Text),  # that an update taught it
+    sa.Column("last_sample", Id),  # the newest that its projection was fitted to
+    sa.Column("activated_by", sa.Text),  # the job that last did
+)
+
+# The versions that running jobs are about to make active. Enrolments embed with them too, and once
+# the whole gallery is `embedded`, every server builds their indexes beside the active ones.
+upcoming = sa.Table(
+    "upcoming",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("space", sa.Text, primary_key=True),
+    _required("embedded", sa.Boolean),
+    _required("fingerprint", sa.Text),
+    _required("origin", sa.Text),
+    _required("calibration", sa.JSON),
+    sa.Column("projection", sa.LargeBinary),
 )
 
 # iLGaCo's memory: windows of stored walks, ranked within their person and covariate.
@@ -121,21 +157,32 @@ exemplars = sa.Table(
     _required("rank", sa.Integer),
 )
 
+# One record for every kind of job. What differs between the kinds is in `request` and `result`.
 jobs = sa.Table(
     "jobs",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
+    _required("kind", sa.Text, server_default="update"),
     _required("key_name", sa.Text),
-    _required("covariate", sa.Text),
-    _required("method", sa.Text),
     _required("modality", sa.Text),
-    _required("samples", sa.Integer),
+    _required("request", sa.JSON, server_default="{}"),
     _required("status", sa.Text),
+    _required("attempt", sa.Integer, server_default="0"),  # only the latest may write
     _required("progress", sa.Float),
-    sa.Column("promoted", sa.Boolean),
     sa.Column("reason", sa.Text),
-    sa.Column("report", sa.JSON),
+    _required("result", sa.JSON, server_default="{}"),
     _required("created_at", Moment, default=now),
+)
+
+UNFINISHED = jobs.c.status.in_(("queued", "running"))
+
+# What each of a job's uploads became.
+job_samples = sa.Table(
+    "job_samples",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    _owned_by("sample", "samples.id", index=True),
 )
 
 # A job's checked samples, until it has enrolled them.
@@ -157,6 +204,7 @@ workers = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     _required("trains", sa.Boolean),
     _required("seen_at", Moment),
+    sa.Column("prepared", sa.JSON),  # jobs whose indexes it has built; null if it is no server
 )
 
 keys = sa.Table(
@@ -180,4 +228,13 @@ audit = sa.Table(
     sa.Column("person", Id, index=True),
     sa.Column("query_id", sa.Text, index=True),
     _required("details", sa.JSON),
+    sa.Index("ix_audit_key_name", "key_name", "id"),
+)
+
+# A search's entry has its best match as its person. These are the others above the threshold.
+further_matches = sa.Table(
+    "further_matches",
+    metadata,
+    sa.Column("person", Id, primary_key=True),
+    sa.Column("query_id", sa.Text, primary_key=True),
 )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from mien.gallery.versions import Version
+from mien.models.bundle import Bundle
 from mien.schemas import CovariateResult
 
 
@@ -12,4 +13,5 @@ class Candidate:
     version: Version
     results: list[CovariateResult]
     objection: str | None
+    bundle: Bundle | None = None  # if it is a new one
     exemplars: list[tuple[int, int, int]] = field(default_factory=list)  # sample, window, rank

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mien.core.observation import Walk
+from mien.gallery.bundles import load_bundle
 from mien.gallery.people import stored_inputs
-from mien.gallery.versions import load_bundle
 from mien.models.bundle import Bundle
 from mien.settings import Settings
 from mien.store.database import Database, in_chunks

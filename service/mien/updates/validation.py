@@ -1,7 +1,7 @@
 """The gate: a new version must prove itself on people whom it was not fitted to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mien.core.spaces import Space, modality_of
 from mien.core.vectors import Vectors
 from mien.embedding.calibration import fit_tail
-from mien.gallery.slots import Entry, Flags
+from mien.gallery.slots import Entry, Flags, Numbers
 from mien.models.bundle import Calibration
 from mien.schemas import CovariateResult
 from mien.store.database import Database
@@ -20,7 +20,10 @@ FOLDS = 4
 LEAST_PEOPLE, LEAST_PROBES = 4, 12
 MOST_SAMPLES, MOST_PER_GROUP = 6000, 50
 ALLOWED_LOSS = 1.0  # points of rank-1, on any old covariate
+# How likely a gain may be by luck: over probes, and over people, since one person's probes agree.
+SIGNIFICANCE, SIGNIFICANCE_BY_PERSON = 0.01, 0.1
 NO_COVARIATE = ""  # no user's covariate is empty
+SWITCHED_MEANWHILE = "The model was switched while this job ran. Send the update again."
 
 
 class NotPromoted(Exception):
@@ -54,14 +57,22 @@ def samples_to_learn_from(database: Database, space: Space, covariate: str) -> l
 class Outcome:
     """How each probe fared."""
 
+    people: Numbers
     covariates: NDArray[np.str_]
-    ranks: NDArray[np.int64]  # of the person's own best sample
+    ranks: Numbers  # of the person's own best sample
     stranger_scores: Vectors
 
     @classmethod
-    def joined(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
-        fields = zip(*((o.covariates, o.ranks, o.stranger_scores) for o in outcomes), strict=True)
+    def joined(cls, outcomes: Iterable["Outcome"]) -> "Outcome":
+        fields = zip(*(vars(outcome).values() for outcome in outcomes), strict=True)
         return cls(*(np.concatenate(field) for field in fields))
+
+    @classmethod
+    def against_all(cls, rounds: Sequence["Outcome"]) -> "Outcome":
+        """The same probes met other rivals in each round. To be first, one must win them all."""
+        ranks = 1 + np.sum([outcome.ranks - 1 for outcome in rounds], 0)
+        strangers = np.concatenate([outcome.stranger_scores for outcome in rounds])
+        return replace(rounds[0], ranks=ranks, stranger_scores=strangers)
 
     def rank1(self, covariate: str) -> float:
         return 100 * float(np.mean(self.ranks[self.covariates == covariate] == 1))
@@ -71,10 +82,21 @@ class Outcome:
         return fit_tail(self.stranger_scores)
 
 
+def p_value(gains: Numbers) -> float:
+    """The exact sign-flip test: the chance of this sum or more, if each sign were a coin's."""
+    chances = np.ones(1)  # of each sum of the sizes that come up positive
+    for size in np.abs(gains[gains != 0]):
+        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
+    return float(chances[gains[gains > 0].sum() :].sum())
+
+
 class Trial:
     """Held-back people's new samples leave the gallery, and must then find their owners."""
 
-    def __init__(self, entries: Sequence[Entry], covariate: str) -> None:
+    def __init__(
+        self, entries: Sequence[Entry], covariate: str, trained_on: Collection[int] = ()
+    ) -> None:
+        """The first fold takes people who were not `trained_on` before any who were."""
         self.covariate = covariate
         self.people = np.array([entry.person for entry in entries], np.int64)
         self.covariates = np.array([entry.covariate or NO_COVARIATE for entry in entries], np.str_)
@@ -88,21 +110,27 @@ class Trial:
                 f"{LEAST_PROBES} samples are needed."
             )
         random = np.random.default_rng(0)
-        groups = (random.permutation(x) for x in (testable, np.setdiff1d(self.people, testable)))
-        dealt = np.concatenate(list(groups))
-        self.folds: list[Flags] = [np.isin(self.people, dealt[n::FOLDS]) for n in range(FOLDS)]
+        self.folds: list[Flags] = [np.zeros(len(entries), bool) for _ in range(FOLDS)]
+        for group in (testable, np.setdiff1d(self.people, testable)):
+            order = sorted(random.permutation(group).tolist(), key=lambda n: n in trained_on)
+            for fold, dealt in zip(self.folds, np.array_split(order, FOLDS), strict=True):
+                fold |= np.isin(self.people, dealt)
 
-    def run(self, vectors: Vectors, held_back: Flags) -> Outcome:
-        probes, gallery = np.flatnonzero(held_back), np.flatnonzero(~(held_back & self.new))
+    def run(self, vectors: Vectors, held_back: Flags, rivals: Flags) -> Outcome:
+        """The gallery is the held-back people's old samples, and all of the `rivals`."""
+        probes, gallery = np.flatnonzero(held_back), np.flatnonzero(held_back & ~self.new | rivals)
         scores = vectors[probes] @ vectors[gallery].T
-        own = self.people[probes, None] == self.people[gallery]
-        best_own = np.where(own & (probes[:, None] != gallery), scores, -np.inf).max(1)
-        ranks = 1 + np.sum(~own & (scores >= best_own[:, None]), 1)
-        findable, strangers = np.isfinite(best_own), scores[~own]
+        rows, columns = np.nonzero(self.people[probes, None] == self.people[gallery])
+        own_scores = np.where(probes[rows] == gallery[columns], -np.inf, scores[rows, columns])
+        np.maximum.at(best_own := np.full(len(probes), -np.inf, scores.dtype), rows, own_scores)
+        scores[rows, columns] = -np.inf
+        ranks, findable = 1 + np.count_nonzero(scores >= best_own[:, None], 1), best_own > -np.inf
+        strangers = scores.ravel()[:: 1 + scores.size // 50_000]
         return Outcome(
+            self.people[probes][findable],
             self.covariates[probes][findable],
             ranks[findable],
-            strangers[:: 1 + len(strangers) // 50_000],
+            strangers[strangers > -np.inf],
         )
 
     def compare(self, space: Space, before: Outcome, after: Outcome) -> list[CovariateResult]:
@@ -118,13 +146,30 @@ class Trial:
             for name, count in zip(names.tolist(), counts.tolist(), strict=True)
         ]
 
-    def objection(self, results: Sequence[CovariateResult]) -> str | None:
-        for result in results:
-            change = f"rank-1 on held-back people went from {result.before:g} to {result.after:g}"
-            if result.covariate == self.covariate:
-                if result.after <= result.before:
-                    return f"{self.covariate!r} did not gain: {change}."
-            elif result.before - result.after > ALLOWED_LOSS:
-                name = repr(result.covariate) if result.covariate else "Samples without a covariate"
-                return f"{name} lost more than a point: {change}."
+    def loss(self, before: Outcome, after: Outcome) -> str | None:
+        for covariate in sorted(set(before.covariates.tolist()) - {self.covariate}):
+            if round(before.rank1(covariate) - after.rank1(covariate), 2) > ALLOWED_LOSS:
+                name = repr(covariate) if covariate else "Samples without a covariate"
+                return f"{name} lost more than a point: {_change(covariate, before, after)}."
         return None
+
+    def objection(self, before: Outcome, after: Outcome) -> str | None:
+        """Both outcomes hold the same probes, so the test is a paired one."""
+        new, change = before.covariates == self.covariate, _change(self.covariate, before, after)
+        gains = (after.ranks[new] == 1).astype(np.int64) - (before.ranks[new] == 1)
+        by_person = np.array(
+            [gains[before.people[new] == n].sum() for n in set(before.people[new])]
+        )
+        if gains.sum() <= 0:
+            return f"{self.covariate!r} did not gain: {change}."
+        if p_value(gains) > SIGNIFICANCE or p_value(by_person) > SIGNIFICANCE_BY_PERSON:
+            return (
+                f"{self.covariate!r} did not gain more than luck might: {change}, over "
+                f"{len(gains)} samples of {len(by_person)} people. Send more of both."
+            )
+        return self.loss(before, after)
+
+
+def _change(covariate: str, before: Outcome, after: Outcome) -> str:
+    first, second = (round(outcome.rank1(covariate), 2) for outcome in (before, after))
+    return f"rank-1 on held-back people went from {first:g} to {second:g}"

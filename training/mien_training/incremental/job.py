@@ -1,4 +1,4 @@
-"""The training process of one `ilgaco` job: `python -m mien_training.incremental.job FOLDER`."""
+"""The training process of one `ilgaco` job: `python -m mien_training.incremental.job`."""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,17 @@ from mien.models.bundle import TRAINABLE
 from mien.models.card import write_bundle
 from mien.settings import load_settings
 from mien.updates.training_data import TrainingData
-from mien.updates.training_plan import BUNDLE, MEMORY, PLAN, NewMemory, TrainingPlan, save_whole
+from mien.updates.training_plan import (
+    BUNDLE,
+    MEMORY,
+    NOTHING_LEFT,
+    PLAN,
+    NewMemory,
+    TrainingPlan,
+    exit_if_superseded,
+    save_whole,
+    trainer_lock,
+)
 from mien_training.export.bundles import gait_bundle
 from mien_training.export.graphs import GaitGraph
 from mien_training.incremental.learner import Learner
@@ -42,10 +52,20 @@ def _stored_memory(data: TrainingData, fingerprint: str, walks: list[LabelledWal
     return memory
 
 
-def run_job(folder: Path) -> None:
+def run_job(folder: Path, attempt: int) -> None:
+    def report(done: float) -> None:
+        exit_if_superseded(folder, attempt)
+        print("progress", done * TRAINED_AT, flush=True)
+
+    exit_if_superseded(folder, attempt)
     settings, plan = load_settings(), TrainingPlan.model_validate_json((folder / PLAN).read_bytes())
     data = TrainingData(settings)
     base, walks = data.bundle(plan.fingerprint), _walks(data, plan)
+    old, new = (
+        [w for w in walks if (w.covariate == plan.covariate) == wanted] for wanted in (False, True)
+    )
+    if not old or len({walk.person for walk in new}) < 2:
+        sys.exit(NOTHING_LEFT)
     trained_on = f"{base.manifest.trained_on} Then fine-tuned on a gallery."
     recipe = GaitRecipe(**base.manifest.recipe, trained_on=trained_on, terms=base.manifest.terms)
     torch.manual_seed(recipe.seed)
@@ -55,18 +75,10 @@ def run_job(folder: Path) -> None:
     gentle.loss.cosine_scale = recipe.loss.cosine_scale or 16  # imprinted weights need cosines
 
     method = ILGaCo(Learner(graph.network, len(plan.people), gentle), settings.ilgaco_memory)
-    old, new = (
-        [w for w in walks if (w.covariate == plan.covariate) == wanted] for wanted in (False, True)
-    )
     method.learner.imprint(old + new)
     method.memory = _stored_memory(data, plan.fingerprint, old)
     method.remember([walk for walk in old if (walk.covariate, walk.person) not in method.memory])
-    method.learn(
-        new,
-        settings.ilgaco_steps,
-        folder,
-        lambda done: print("progress", done * TRAINED_AT, flush=True),
-    )
+    method.learn(new, settings.ilgaco_steps, folder, report)
 
     examples = [walk.silhouettes for walk in walks[:: max(1, len(walks) // 16)]]
     write_bundle(gait_bundle(graph, recipe, examples, int8=True), folder / BUNDLE)
@@ -79,4 +91,5 @@ def run_job(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_job(Path(sys.argv[1]))
+    with trainer_lock(Path(sys.argv[1])):
+        run_job(Path(sys.argv[1]), int(sys.argv[2]))
