@@ -1,6 +1,5 @@
 """The application, and the server that runs it."""
 
-import asyncio
 import gc
 import logging
 import signal
@@ -76,10 +75,12 @@ def create_app(service: Service) -> FastAPI:
         """The process answers."""
         return {"status": "ok"}
 
+    probes = anyio.CapacityLimiter(2)  # so that they wait for no request's thread
+
     @app.get("/readyz", tags=["operation"])
     async def readyz() -> dict[str, str]:
         """The database answers, and the indexes are level with it."""
-        await asyncio.to_thread(service.live.current)  # not in the threads that requests share
+        await anyio.to_thread.run_sync(service.live.current, limiter=probes)
         return {"status": "ready"}
 
     @app.get("/", include_in_schema=False)

@@ -4,6 +4,8 @@ import asyncio
 import io
 import threading
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from tempfile import SpooledTemporaryFile
 from typing import IO, BinaryIO, cast
 
 from python_multipart import MultipartParser
@@ -16,6 +18,16 @@ from mien.core.errors import BadInput, TooLarge
 
 IN_MEMORY = 2**23  # bytes; a larger request goes to disk, with a change of thread for each chunk
 MOST_FILES, MOST_FIELDS, LONGEST_FIELD = 1000, 100, 2**14
+
+
+@asynccontextmanager
+async def new_spool() -> AsyncIterator[IO[bytes]]:
+    with SpooledTemporaryFile(IN_MEMORY) as spool:
+        try:
+            yield spool
+        finally:
+            if spool.seek(0, io.SEEK_END) > IN_MEMORY:  # deleting a large file takes a while
+                await asyncio.to_thread(spool.close)
 
 
 class _Slice(io.RawIOBase):

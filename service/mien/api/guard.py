@@ -5,7 +5,6 @@ import hmac
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -14,7 +13,7 @@ from fastapi.routing import APIRoute
 
 from mien.access.keys import ADMIN, Caller
 from mien.api.bodies import Fields, read_request
-from mien.api.forms import IN_MEMORY
+from mien.api.forms import new_spool
 from mien.api.problems import DOCUMENTED
 from mien.core.errors import Forbidden, Unauthorized
 from mien.core.workload import Work
@@ -79,18 +78,16 @@ def guarded_router(role: Role, tag: str, limit: str = "max_request_bytes") -> AP
                     )
                 # An update holds many samples, and the limit on pixels applies to each of them.
                 limits = service.settings if limit == "max_request_bytes" else None
-                with (
-                    SpooledTemporaryFile(IN_MEMORY) as spool,
-                    Work(service.workload, limits) as work,
-                ):
+                async with new_spool() as spool:
                     read = await read_request(request, fields, service.settings, limit, spool)
                     if time.monotonic() - checked_at > SLOW_BODY_SECONDS:
                         await _caller(request, service)
-                    watching = asyncio.create_task(_abandon_when_client_leaves(request, work))
-                    try:
-                        return await handle(read)
-                    finally:
-                        watching.cancel()
+                    with Work(service.workload, limits) as work:
+                        watching = asyncio.create_task(_abandon_when_client_leaves(request, work))
+                        try:
+                            return await handle(read)
+                        finally:
+                            watching.cancel()
 
             return guard
 

@@ -4,7 +4,9 @@ Only the code that reads a file learns how much work it is. That code calls the 
 of this module, which act on the request being served, and outside a request do nothing.
 """
 
+import ctypes
 import math
+import platform
 import threading
 import time
 from collections import deque
@@ -20,7 +22,14 @@ TRIVIAL_MEMORY, LIGHT_MEMORY = 8 * 10**6, 210 * 10**6
 LIGHT_PIXELS, LIGHT_FRAMES, LIGHT_FILE_BYTES = 50 * 10**6, 500, 16 * 2**20
 FRAME_BYTES_PER_PIXEL = 24  # to decode a silhouette and find its blobs
 MOST_WAITING, PATIENCE_SECONDS = 8, 120
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _BUSY = "The service is busy with videos, archives or large pictures. Try again shortly."
+
+
+def _trim_heap() -> None:
+    """glibc keeps what each thread has freed, which would add up to several budgets."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 class Budget:
@@ -125,6 +134,8 @@ class Work:
         try:
             yield
         finally:
+            if memory > LIGHT_MEMORY // 2:
+                _trim_heap()
             budget.give_back(memory)
 
 
