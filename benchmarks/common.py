@@ -2,11 +2,14 @@
 
 import hashlib
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import psutil
 from platformdirs import user_cache_path
 
 from mien.models.bundle import SHIPPED, Bundle
@@ -38,6 +41,36 @@ def seconds(work):
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def megabytes(server):
+    return psutil.Process(server.process.pid).memory_info().rss // 10**6
+
+
+@contextmanager
+def peak_megabytes(server):
+    """Gives a function that says the most memory since the block began. Linux only."""
+    status = Path(f"/proc/{server.process.pid}/status")
+    (status.parent / "clear_refs").write_text("5")  # resets the peak
+    yield lambda: int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 // 10**6
+
+
+@contextmanager
+def repeating(call, pause=0.02):
+    """Calls again and again in another thread. Gives the list of their times, in seconds."""
+    times, done = [], threading.Event()
+
+    def repeat():
+        while not done.wait(pause):
+            times.append(seconds(call))
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(repeat)
+        try:
+            yield times
+        finally:
+            done.set()
+        running.result()
 
 
 def print_row(*cells):

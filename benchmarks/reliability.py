@@ -18,21 +18,18 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-import psutil
 import typer
 from PIL import Image
 
-from benchmarks.common import fresh_server, print_row
+from benchmarks.common import fresh_server, megabytes, peak_megabytes, print_row
 from mien.core.errors import Unavailable
+from mien.demo.drawing import walk_video
+from tests.support.bundles import cell_bundle
 from tests.support.covariates import enrol_everyone, parcels, plain_walk, walk_with_a_parcel
 from tests.support.files import photo, picture, video, zipped
 from tests.support.server import Server, eventually
 
 app = typer.Typer()
-
-
-def megabytes(server):
-    return psutil.Process(server.process.pid).memory_info().rss // 10**6
 
 
 @app.command()
@@ -75,20 +72,22 @@ def kills(times: int = 100):
     with fresh_server() as server:
         client = server.client
         for _ in range(times):
+            if dice.random() < 0.3:  # so that kills also land in a switch of versions
+                bundle = cell_bundle(input_size=(64 + dice.randrange(64), 32))
+                client.start_install(zipped(bundle.to_files()), force=True)
             threading.Timer(dice.uniform(0.02, 0.25), server.process.kill).start()
             unsure, if_done = write_until_killed(client)
             server.process.wait()
             server.start()
-            eventually(lambda: all(job.ended for job in client.jobs()))
-            assert all(job.status == "succeeded" for job in client.jobs())
+            eventually(lambda: all(job.ended for job in client.jobs(None)))
+            assert all(job.status == "succeeded" for job in client.jobs(None))
             found = {person.person_id: person.sample_count for person in client.people()}
             assert found.get(unsure, 0) in (expected.get(unsure, 0), if_done), "half a write"
             assert found | {unsure: 0} == expected | {unsure: 0}, "a lost write"
             expected = found
             for probe in (photo(1), plain_walk(0, 0)):
-                assert {
-                    match.person_id for match in client.query(probe, top_k=1000).matches
-                } == found.keys()
+                matches = client.query(probe, top_k=1000, clothes="same").matches
+                assert {match.person_id for match in matches} == found.keys()
     print_row(
         f"{times} kills", "nothing lost or half done", f"requests cut short: {dict(cut_short)}"
     )
@@ -154,30 +153,30 @@ def limits():
         "headers": {"content-type": "multipart/form-data; boundary=b"},
     }
     with fresh_server() as server:
-        status = Path(f"/proc/{server.process.pid}/status")
         for name, request in [
             *((n, {"files": {"file": c}}) for n, c in oversized()),
             ("upload past the limit, unsized", endless),
         ]:
-            (status.parent / "clear_refs").write_text("5")  # resets the peak
-            response = server.http.post("/query", **request)
-            peak = int(status.read_text().split("VmHWM:")[1].split()[0]) // 1000
+            with peak_megabytes(server) as peak:
+                response = server.http.post("/query", **request)
             print_row(
                 name,
                 response.status_code,
                 f"{response.elapsed.total_seconds():.2f} s",
-                f"{peak} MB in all",
+                f"{peak()} MB in all",
             )
 
 
 @app.command()
-def soak(minutes: float = 10, clients: int = 32, pause: float = 0):
-    """Mixed calls, with a mean --pause in seconds. No 5xx but 503 with Retry-After."""
+def soak(minutes: float = 10, clients: int = 32):
+    """Mixed calls, without pauses. No 5xx but 503 with Retry-After."""
     statuses, end = Counter(), time.monotonic() + 60 * minutes
     media, archive = (
         [*(photo(n) for n in range(4)), *(plain_walk(n, 0) for n in range(4))],
         parcels(5),
     )
+
+    clip = video(walk_video(1, 25))
 
     def one_client(number):
         dice = random.Random(number)
@@ -211,6 +210,7 @@ def soak(minutes: float = 10, clients: int = 32, pause: float = 0):
                                 "/gallery",
                                 f"/gallery/{one}",
                                 "/audit",
+                                f"/audit?person_id={one}",
                                 "/metrics",
                                 "/models",
                                 "/samples/1/thumbnail",
@@ -224,7 +224,14 @@ def soak(minutes: float = 10, clients: int = 32, pause: float = 0):
                         "/incremental-update",
                         {"data": {"covariate": "parcel"}, "files": {"file": archive}},
                     ),
-                    (0.2, "POST", "/models/gait-3/activate", {}),
+                    (
+                        0.2,
+                        "POST",
+                        "/models/gait-3/activate",
+                        {"headers": {"Prefer": "respond-async"}},
+                    ),
+                    (0.2, "POST", "/query", {"files": {"file": clip}}),
+                    (3, "POST", "/embed", {"files": {"file": file}}),
                 ]
                 _, method, path, options = dice.choices(calls, [call[0] for call in calls])[0]
                 response = http.request(method, path, **options)
@@ -232,7 +239,6 @@ def soak(minutes: float = 10, clients: int = 32, pause: float = 0):
                     response.text
                 )
                 statuses[response.status_code] += 1
-                time.sleep(dice.uniform(0, 2 * pause))
 
     with fresh_server() as server, ThreadPoolExecutor(clients) as pool:
         enrol_everyone(server.client)
@@ -246,7 +252,7 @@ def soak(minutes: float = 10, clients: int = 32, pause: float = 0):
             f"{statuses.total()} requests",
             dict(statuses),
             f"MB: {memory}",
-            f"jobs: {dict(Counter(j.status for j in server.client.jobs()))}",
+            f"jobs: {dict(Counter(j.status for j in server.client.jobs(None)))}",
         )
 
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-import psutil
 import typer
 
 from benchmarks import pictures
-from benchmarks.common import fresh_server, print_row, seconds
+from benchmarks.common import fresh_server, megabytes, print_row, seconds
 from mien.core.vectors import unit
 from mien.gallery.live import Embedders, LiveGallery
 from mien.gallery.versions import ACTIVE
@@ -81,9 +80,9 @@ def over_http(server):
         median_ms(lambda n: client.delete_person(f"new{n}")),
         median_ms(lambda n: server.http.get("/gallery", params={"after": "p1"})),
     ]
-    megabytes = psutil.Process(server.process.pid).memory_info().rss // 10**6
+    memory = megabytes(server)
     server.kill()
-    return ready, megabytes, *times
+    return ready, memory, *times
 
 
 def main(market: Path, size: list[int] = (1000, 10_000, 100_000, 1_000_000)):
