@@ -8,22 +8,27 @@ from benchmarks.common import print_row
 from mien.evaluation.image_sets import Protocol, market1501
 from mien_training.engine import low_precision
 from mien_training.export.reference import TorchEmbedder
-from mien_training.recipe import load_recipe
+from mien_training.recipe import build_recipe
 from mien_training.run import Run
 from mien_training.train import train
 
-BUDGET = [
-    "epochs=1",
-    "size=[128,64]",
-    "freeze_front=false",
-    "blank=[0,0,0]",
-    "clothes_chance=0.5",
-    "recolour=0",
-    "stripes=0",
-    "mirror_average=false",
-    "loss.identity_weight=0.1",
-    "loss.triplet_weight=0.9",
-]
+BUDGET = {
+    "kind": "image",
+    "epochs": 1,
+    "validation_people": 40,
+    "blocks": (2, 2, 2, 1),
+    "clothes_chance": 0.5,
+    "erase": 0.2,
+    "relight": 0.3,
+    "optimiser": {"name": "adamw", "rate": 1e-3, "weight_decay": 0.25},
+}
+LOSS = {
+    "identity_weight": 0.1,
+    "triplet_weight": 0.9,
+    "label_smoothing": 0.1,
+    "cosine_scale": 20,
+    "cosine_margin": 0.05,
+}
 VARIANTS = {
     "baseline": (False, False, 0),
     "CDM": (True, False, 0),
@@ -43,10 +48,8 @@ def main(market: Path, redressed: Path, out: Path):
     )
     print_row("variant", "rank-1", "mAP", "re-dressed rank-1", "re-dressed mAP")
     for number, (name, (cdm, gca, first_stage)) in enumerate(VARIANTS.items()):
-        switches = [f"cdm={cdm}".lower(), f"gca={gca}".lower(), f"loss.identity_only={first_stage}"]
-        recipe = load_recipe("changed", BUDGET + switches).model_copy(
-            update={"projection_shrinkage": None}
-        )
+        loss = LOSS | {"identity_only": first_stage}
+        recipe = build_recipe(BUDGET | {"cdm": cdm, "gca": gca, "loss": loss})
         train(
             run := Run(folder=out / str(number), recipe=recipe, dataset="market1501", data=market)
         )

@@ -18,14 +18,12 @@ STILLS = 8
 
 def stills(video, parser):
     with video.open("rb") as file:
-        found = [
-            (m.frame, f)
-            for m in motions(Video(file, Limits()).frames())
-            for f in segment_people(m, parser)
+        whole = [
+            (motion.frame, detection.box)
+            for motion in motions(Video(file, Limits()).frames())
+            for detection in segment_people(motion, parser)
+            if not isinstance(detection.silhouette, Skip)
         ]
-    whole = [
-        (frame, figure.box) for frame, figure in found if not isinstance(figure.silhouette, Skip)
-    ]
     return [
         (picture(frame.pixels), box.grown(0.04))
         for frame, box in whole[:: len(whole) // STILLS][:STILLS]

@@ -67,6 +67,24 @@ def test_market(tmp_path):
     )
 
 
+def test_cuhk_names_two_cameras_and_starts_its_ids_again(tmp_path):
+    names = "detected/train/0001_04.jpg detected/train/0001_05.jpg detected/val/0001_00.jpg"
+    assert read(image_sets.cuhk03, tmp_path, names)[0] == [
+        "train/0001@0",
+        "train/0001@1",
+        "val/0001@0",
+    ]
+    names = "campus/0007002.png campus/0007003.png"
+    assert read(image_sets.cuhk01, tmp_path, names)[0] == ["0007@0", "0007@1"]
+
+
+def test_peta_and_ccp(tmp_path):
+    names = "archive/7_1_FRAME.bmp archive/12_a.png archive/Label.txt"
+    assert [shot.person for shot in read(image_sets.peta, tmp_path, names)[2].train] == ["7", "12"]
+    photos = read(image_sets.ccp, tmp_path, "photos/0009.jpg photos/0010.jpg")[2].train
+    assert [(shot.path.name, shot.person) for shot in photos] == [("0009.jpg", "")]
+
+
 def test_prcc(tmp_path):
     names = "rgb/train/092/C_cropped_rgb001.jpg " + " ".join(
         f"rgb/test/{c}/001/cropped_rgb001.jpg" for c in "ABC"

@@ -170,11 +170,12 @@ def test_ilgaco_is_cancelled_resumed_and_taken_over_by_one_trainer(start):
     training = {"ilgaco_steps": 24, "ilgaco_memory": 60}
     server = start(**training)
     client, worker = server.client, start(server.data, command="worker", **training)
-    enrol_everyone(client)
+    people = 32  # the gate sees a quarter of them, and wants a gain for several
+    enrol_everyone(client, people)
 
     def submitted():
         try:
-            return client.start_update(parcels(PEOPLE, shots=7), "parcel", "ilgaco")
+            return client.start_update(parcels(people), "parcel", "ilgaco")
         except Refused as refusal:
             assert refusal.status == 409  # the worker is still starting
 
@@ -209,7 +210,7 @@ def test_ilgaco_is_cancelled_resumed_and_taken_over_by_one_trainer(start):
 
     job_id = client.start_update(parcels(), "parcel", "ilgaco")
     eventually(lambda: trainers(server, worker))
-    for person in range(PEOPLE):
+    for person in range(people):
         client.delete_person(f"p{person}")
     job = client.wait(job_id)
     assert (job.status, "erased" in job.reason) == ("succeeded", True), job.reason

@@ -26,8 +26,8 @@ def walk_with_a_parcel(person, shot):
     return npy(frames)
 
 
-def enrol_everyone(client):
-    for person in range(PEOPLE):
+def enrol_everyone(client, people=PEOPLE):
+    for person in range(people):
         client.enrol(f"p{person}", *(plain_walk(person, shot) for shot in range(SHOTS)))
 
 

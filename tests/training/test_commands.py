@@ -10,16 +10,17 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from mien.core.observation import Crop
 from mien.demo.drawing import portrait_with_labels
 from mien.embedding.embedder import Embedder
 from mien.evaluation.inputs import CropReader
-from mien.models.bundle import Bundle
+from mien.models.bundle import SHIPPED, TRAINABLE, Bundle
 from mien_training.checkpoints import CHECKPOINT, load_section
 from mien_training.data import sources
 from mien_training.export.reference import TorchEmbedder
 from mien_training.run import Run
 from tests.support.covariates import plain_walk
-from tests.support.files import photo, picture, walk, write_tree
+from tests.support.files import npy, photo, picture, walk, write_tree
 from tests.support.server import free_port, mien
 
 SMALL = ["validation_people=2", "people_per_batch=4", "samples_per_person=2", "epochs=4"]
@@ -68,11 +69,12 @@ def test_an_image_model_goes_from_schp_masks_to_a_running_service(pictures, tmp_
         ranking(pictures, "--masks", masks, "--model", model) for model in (bundle, run)
     )
     assert exported["mean_ap"] == pytest.approx(in_torch["mean_ap"], abs=0.5)
+    assert Bundle.load(bundle).manifest.trained_on == "the user's own folder."
     assert str(tmp_path).encode() not in b"".join(path.read_bytes() for path in bundle.iterdir())
 
     server = start()
     server.client.enrol("one", photo(1))
-    version = server.run("models", "install", bundle).stdout.split()[0]
+    version = server.run("models", "install", bundle, "--force").stdout.split()[0]
     answer = server.client.query(photo(1))
     assert (answer.model_version, answer.matches[0].score > 0.999) == (version, True)
 
@@ -81,18 +83,39 @@ def test_a_student_learns_its_teachers_embedding(pictures, tmp_path):
     teacher, student, bundle = (tmp_path / name for name in ("teacher", "student", "bundle"))
     small = overriding(*SMALL_IMAGE, "backbone='dinov2-small'")
     mien("train", "same-teacher", pictures, "--out", teacher, *small)
-    taught = overriding(*SMALL_IMAGE, f"teacher='{teacher}'", "blocks=[1,1,1,1]", "epochs=30")
-    refusal = mien("train", "changed", pictures, "--out", student, *taught, check=False).stderr
-    assert "this recipe's size, cdm" in refusal
+    taught = overriding(
+        *SMALL_IMAGE,
+        f"teacher='{teacher}'",
+        "blocks=[1,1,1,0]",
+        "epochs=120",
+        "taught_per_batch=8",
+        "outfits=1",
+    )
+    masked = ["--out", student, "--teacher", SHIPPED / "changed"]
+    assert "uses CDM" in mien("train", "same", pictures, *masked, check=False).stderr
     mien("train", "same", pictures, "--out", student, *taught)
     mien("export", student, "--out", bundle, "--float32")
     assert str(tmp_path).encode() not in (bundle / "bundle.json").read_bytes()
 
     run = Run.load(teacher)
     shots, embed = sources.shots(run, 2).train, Embedder(Bundle.load(bundle), 1)
-    learnt = np.stack([embed(CropReader(pictures)(shot.path)) for shot in shots])
+    learnt = np.stack([embed.embed_crop(CropReader(pictures)(shot.path)) for shot in shots])
     scores = learnt @ TorchEmbedder(run, run.recipe)(shots).T
     assert scores.diagonal().mean() > scores.mean() + 0.3
+
+
+def test_a_shipped_model_is_fine_tuned_on_several_sets_and_its_card_says_so(pictures, tmp_path):
+    crops = write_tree(tmp_path / "crops", {f"{n}.png": photo(n) for n in range(20, 24)})
+    run, bundle, shipped = tmp_path / "run", tmp_path / "bundle", Bundle.load(SHIPPED / "same")
+    data = [pictures, f"unlabelled={crops}"]
+    mien("train", "--from", "same", *data, "--out", run, *overriding("epochs=6", "outfits=1"))
+    mien("export", run, "--out", bundle, "--float32")
+    tuned, crop = Bundle.load(bundle), Crop(portrait_with_labels(30)[0])
+    before, after = (Embedder(model, 1).embed_crop(crop) for model in (shipped, tuned))
+    assert 0.6 < before @ after < 0.999
+    assert tuned.manifest.trained_on == f"the user's own folder; {shipped.manifest.trained_on}"
+    assert tuned.manifest.terms == "Research use only."
+    assert TRAINABLE in tuned.files
 
 
 def test_a_whitened_gait_export_ranks_as_its_run_does(tmp_path):
@@ -144,6 +167,11 @@ def test_the_parser_and_the_finder_learn_from_a_ccp_layout(pictures, tmp_path):
         savemat(
             ccp / f"annotations/pixel-level/{n:04}.mat", {"groundtruth": portrait_with_labels(n)[1]}
         )
+    pascal = write_tree(tmp_path / "pascal", {"JPEGImages/a.jpg": photo(3)})
+    body = (portrait_with_labels(3)[1] > 0) * np.uint8(2)
+    body[:50] *= 2
+    write_tree(pascal, {"gt_masks/a.npy": npy(body)})
+    labelled = ["--ccp", ccp, "--pascal", pascal, "--backgrounds", pascal / "JPEGImages"]
     for kind, lines in (
         (
             "parser",
@@ -151,7 +179,7 @@ def test_the_parser_and_the_finder_learn_from_a_ccp_layout(pictures, tmp_path):
         ),
         ("finder", [f"start_from='{tmp_path / 'parser'}'", "epochs=1"]),
     ):
-        mien("train", kind, pictures, "--ccp", ccp, "--out", tmp_path / kind, *overriding(*lines))
+        mien("train", kind, pictures, *labelled, "--out", tmp_path / kind, *overriding(*lines))
         mien("export", tmp_path / kind, "--out", tmp_path / f"{kind} bundle", "--float32")
     assert Bundle.load(tmp_path / "finder bundle").manifest.role == "finder"
     assert (
@@ -159,11 +187,19 @@ def test_the_parser_and_the_finder_learn_from_a_ccp_layout(pictures, tmp_path):
     )
 
 
-def test_an_incremental_experiment_runs_every_method(tmp_path):
+def walk_in(condition, person, shot):
+    """Each condition has a mark of its own, and makes a person look like the next one did."""
+    step = ["nm", "bg", "cl"].index(condition)
+    frames = np.load(io.BytesIO(plain_walk((person + step) % 3, shot))).copy()
+    frames[:, 14:40, 8 : 8 + 7 * step] = 255
+    return frames
+
+
+def test_an_incremental_experiment_shows_who_forgets(tmp_path):
     sequences = ["nm-01", "nm-02", "nm-05", "bg-01", "bg-02", "cl-01", "cl-02"]
     files = {
-        f"{p:03}/{sequence}/090/090.pkl": pickle.dumps(np.load(io.BytesIO(plain_walk(p, shot))))
-        for p in (1, 2, 75)
+        f"{subject:03}/{sequence}/090/090.pkl": pickle.dumps(walk_in(sequence[:2], person, shot))
+        for person, subject in enumerate((1, 2, 75))
         for shot, sequence in enumerate(sequences)
     }
     command = [
@@ -178,5 +214,7 @@ def test_an_incremental_experiment_runs_every_method(tmp_path):
     ).stdout
     results = json.loads((tmp_path / "out/conditions.json").read_text())["results"]
     assert [len(steps) for steps in results.values()] == [3, 1, 1, 1, 1]
-    assert np.mean([*results["iLGaCo, memory 5,000"][-1].values()]) > 60  # chance is 33
+    remembered, forgotten = results["iLGaCo, memory 5,000"][-1], results["LwF"][-1]
+    assert min(remembered.values()) > 60  # chance is 33
+    assert remembered["normal"] + remembered["bag"] > forgotten["normal"] + forgotten["bag"]
     assert "LwF" in table and (tmp_path / "out/conditions.svg").exists()

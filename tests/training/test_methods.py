@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -66,9 +67,21 @@ def test_every_recipe_loads(file):
     )
 
 
+def test_an_override_needs_no_quotes_and_a_mistyped_key_is_named():
+    assert str(load_recipe("same", ["start_from=/runs/é 1"]).start_from) == "/runs/é 1"
+    for line, message in (
+        ("epoch=1", "no key epoch. Did you mean epochs?"),
+        ("loss.triplet_margn=1", "no key loss.triplet_margn. Did you mean triplet_margin?"),
+        ("epochs=many", "epochs is wrong"),
+        ("epochs", "KEY=VALUE"),
+    ):
+        with pytest.raises(BadInput, match=re.escape(message)):
+            load_recipe("same", [line])
+
+
 def test_stripes_need_not_divide_the_height_but_must_fit():
-    recipe = load_recipe("same", ["size=[96,48]", "stripes=4"])
-    assert ReidNetwork(recipe)(torch.zeros(2, *recipe.size, 3)).shape == (2, 5, recipe.widen_to)
+    recipe = load_recipe("paper", ["backbone=resnet18", "size=[96,48]", "stripes=4"])
+    assert ReidNetwork(recipe)(torch.zeros(2, *recipe.size, 3)).shape == (2, 5, 512)
     with pytest.raises(BadInput, match="for every stripe"):
         load_recipe("same", ["size=[48,48]", "stripes=4"])
 

@@ -16,6 +16,7 @@ from mien_training.losses import TwoStageObjective
 from mien_training.teachers import Teacher
 
 BATCH = 32
+SHARPNESS = 14  # one over the temperature of the ranking loss
 
 
 def teacher_vectors(teacher: Teacher, batches: ImageBatches, run: Path) -> Vectors:
@@ -48,10 +49,17 @@ class TaughtObjective(nn.Module):
     def __init__(self, own: TwoStageObjective) -> None:
         super().__init__()
         self.network, self.classifier, self.own_loss = own.network, own.classifier, own.of_features
-        self.weight = own.settings.teacher_weight
+        self.settings = own.settings
 
     def forward(self, progress: float, pixels: Tensor, people: Tensor, targets: Tensor) -> Tensor:
+        """`targets` has the teacher's vector for each crop, and then those of other crops."""
         features = self.network(pixels).float()
-        agreement = F.cosine_similarity(features.flatten(1), targets)
         own = self.own_loss(progress, features[: len(people)], people)
-        return own + self.weight * (1 - agreement.mean())
+        student, teacher = F.normalize(features.flatten(1)), targets[: len(pixels)]
+        with torch.autocast(pixels.device.type, enabled=False):
+            distance = 1 - (student * teacher).sum(1).mean()
+            wanted = (SHARPNESS * teacher @ targets.T).softmax(1)
+            ranking = F.cross_entropy(SHARPNESS * student @ targets.T, wanted)
+        return (
+            own + self.settings.teacher_weight * distance + self.settings.ranking_weight * ranking
+        )

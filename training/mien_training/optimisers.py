@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from mien_training.muon import Muon
 from mien_training.recipe import Optimiser
 
 
@@ -23,15 +24,8 @@ class Stepper:
         groups = [{"params": w, "weight_decay": d, "scale": s} for (d, s), w in alike.items()]
         adam = torch.optim.Adam if settings.name == "adam" else torch.optim.AdamW
         self.optimisers: list[torch.optim.Optimizer] = [adam(groups, fused=True)]
-        # Muon takes matrices only, so it steps views that share the kernels' memory.
-        self.views = [(kernel, nn.Parameter(_matrix(kernel.data))) for kernel in kernels]
-        if self.views:
-            matrices = [view for _, view in self.views]
-            self.optimisers.append(
-                torch.optim.Muon(
-                    matrices, weight_decay=decay, ns_steps=4, adjust_lr_fn="match_rms_adamw"
-                )
-            )
+        if kernels:
+            self.optimisers.append(Muon(kernels, decay))
 
     def rate(self, progress: float) -> float:
         if decays := self.settings.tenfold_decays:
@@ -39,8 +33,6 @@ class Stepper:
         return self.settings.rate * min(0.02 + progress / 0.05, 1, (1 - progress) / 0.8)
 
     def step(self, progress: float) -> None:
-        for kernel, view in self.views:
-            view.grad = None if kernel.grad is None else _matrix(kernel.grad)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = self.rate(progress) * group.get("scale", 1)
@@ -71,7 +63,3 @@ def _rate_scales(model: nn.Module) -> dict[Tensor, float]:
     for module in model.modules():
         scales |= getattr(module, "rate_scales", dict)()
     return scales
-
-
-def _matrix(kernel: Tensor) -> Tensor:
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)  # free in channels_last

@@ -49,7 +49,8 @@ class Loss(Section):
     label_smoothing: Share = 0
     cosine_scale: float = 0  # 0 is a plain linear classifier
     cosine_margin: float = 0
-    teacher_weight: float = 40
+    teacher_weight: float = 40  # of the cosine distance from the teacher's vector
+    ranking_weight: float = 0  # of ranking other crops as the teacher does
 
 
 class BaseRecipe(Section):
@@ -117,10 +118,12 @@ class ImageRecipe(IdentityRecipe):
         return self.size
 
     @model_validator(mode="after")
-    def _stripes_fit(self) -> Self:
+    def _consistent(self) -> Self:
         heights = [self.size[0], *(height for _, (height, _) in self.early_sizes)]
         if min(heights) < ROWS_PER_FEATURE * self.stripes:
             raise ValueError(f"each size needs a height of {ROWS_PER_FEATURE} for every stripe")
+        if self.teacher and self.backbone.startswith("dinov2"):
+            raise ValueError("only a ResNet can learn from a teacher")
         return self
 
 
@@ -200,9 +203,9 @@ def _override(line: str) -> dict[str, Any]:
 
 def _fault(error: ErrorDetails) -> str:
     kind, *path = map(str, error["loc"] or ("",))
-    key = ".".join(path) or "kind"
+    key, message = ".".join(path), error["msg"].removeprefix("Value error, ")
     if error["type"] != "extra_forbidden":
-        return f"The recipe's {key if path or not kind else 'sizes'}: {error['msg']}."
+        return f"The recipe's {key} is wrong: {message}." if key else f"In the recipe, {message}."
     recipes = {get_args(r.model_fields["kind"].annotation)[0]: r for r in get_args(Recipe)}
     section = recipes[kind].model_fields[path[0]].annotation if path[1:] else recipes[kind]
     near = get_close_matches(path[-1], section.model_fields, 1)

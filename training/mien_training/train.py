@@ -29,7 +29,7 @@ from mien_training.networks.gait import gait_network
 from mien_training.networks.parser import ParserNetwork
 from mien_training.networks.reid import image_network
 from mien_training.parser.ccp import read_ccp
-from mien_training.parser.pascal import read_pascal
+from mien_training.parser.pascal import pascal_places, read_pascal
 from mien_training.parser.photos import Photo
 from mien_training.parser.student import ParserBatches, ParserObjective, taught_photos
 from mien_training.provenance import inherited
@@ -111,7 +111,8 @@ def _train_finder(run: Run, recipe: FinderRecipe) -> None:
         body = parser(pixels).chances[Part.BACKGROUND] < 0.5
         if body.any(1).mean() > 0.7:
             people.append(Photo(pixels, body.astype(np.uint8)))
-    scenes = Scenes(photos, people or photos, Backgrounds(run.backgrounds))
+    places = pascal_places(run.pascal) if run.pascal else []
+    scenes = Scenes(photos, people or photos, places, Backgrounds(run.backgrounds))
 
     def draw(random: np.random.Generator, progress: float) -> list[np.ndarray]:
         drawn = [scenes(random) for _ in range(recipe.batch)]

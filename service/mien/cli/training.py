@@ -65,7 +65,7 @@ def train(
     masks: Masks = None,
     parser: Annotated[Path | None, _folder("A parser bundle of your own.")] = None,
     ccp: Annotated[Path | None, _folder("CCP, for the parser and the finder.")] = None,
-    pascal: Annotated[Path | None, _folder("Pascal-Person-Part, for the parser.")] = None,
+    pascal: Annotated[Path | None, _folder("Pascal-Person-Part, for those two.")] = None,
     backgrounds: Annotated[Path | None, _folder("Pictures of places to paste people on.")] = None,
     overrides: Overrides = None,
 ) -> None:

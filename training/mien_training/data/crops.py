@@ -30,7 +30,7 @@ class ParsedCrop:
 
     @property
     def parsing(self) -> Parsing:
-        return Parsing(self.chances.astype(np.float32) / 255, made_by="")
+        return Parsing(np.divide(self.chances, 255, dtype=np.float32), made_by="")
 
     def opacity(self, *parts: Part) -> Opacity:
         chance = self.chances[list(parts)].sum(0, np.float32) / 255

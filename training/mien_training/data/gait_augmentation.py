@@ -62,9 +62,9 @@ def thicken_or_thin(random: Generator, strip: Pixels) -> None:
 def holes(random: Generator, strip: Pixels) -> None:
     for _ in range(random.integers(1, 4)):
         start = random.integers(strip.shape[1])
-        some = strip[:, start : start + random.integers(1, strip.shape[1] + 1)]
+        stretch = strip[:, start : start + random.integers(1, strip.shape[1] + 1)]
         x, y = MIDDLE + random.normal(0, 4), random.uniform(4, 60)
-        _paint_ellipse(some, x, y, random.uniform(1, 6), random.uniform(1, 5), 0)
+        _paint_ellipse(stretch, x, y, random.uniform(1, 6), random.uniform(1, 5), 0)
 
 
 def shadow(random: Generator, strip: Pixels) -> None:

@@ -10,17 +10,18 @@ from mien_training.data.backgrounds import Backgrounds
 IMAGENET_MEAN = (124, 116, 104)
 
 
-def flip_and_crop(random: Generator, pixels: Pixels, fill: Colour) -> Pixels:
-    """A slightly shifted and zoomed view."""
+def flip_and_crop(random: Generator, pixels: Pixels, fill: Colour, top_cut: float = 1) -> Pixels:
+    """A slightly shifted and zoomed view. At most the share `top_cut` is lost at the top."""
     height, width = pixels.shape[:2]
     scale = np.exp(random.uniform(-0.1, 0.1)) * np.array([random.choice([-1, 1]), 1])
     middle = np.array([width - 1, height - 1]) / 2
     shift = random.uniform(-0.04, 0.04, 2) * height + middle * (1 - scale)
     matrix = np.c_[np.diag(scale), shift]
+    matrix[1, 2] = max(matrix[1, 2], -top_cut * height)
     return np.asarray(cv2.warpAffine(pixels, matrix, (width, height), borderValue=fill))
 
 
-def rebox(random: Generator, pixels: Pixels) -> Pixels:
+def rebox(random: Generator, pixels: Pixels, top_cut: float = 1) -> Pixels:
     """As another detector would cut it: looser, tighter, leaning, or without the legs."""
     height, width = pixels.shape[:2]
     across, down = np.exp(random.uniform((-0.33, -0.17), (0.25, 0.1)))
@@ -30,6 +31,7 @@ def rebox(random: Generator, pixels: Pixels) -> Pixels:
         y = down * height / 2
     linear = np.array([[across * random.choice([-1, 1]), random.normal(0, 0.05)], [0, down]])
     matrix = np.c_[linear, (x, y) - linear @ (width / 2, height / 2)]
+    matrix[1, 2] = max(matrix[1, 2], -top_cut * height)
     return np.asarray(
         cv2.warpAffine(pixels, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
     )

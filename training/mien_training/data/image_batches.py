@@ -20,6 +20,11 @@ from mien_training.data.outlines import other_outline
 from mien_training.data.people import PersonSampler
 from mien_training.recipe import ImageRecipe
 
+OTHER_TARGETS = 4096  # the teacher's vectors of crops outside a batch, for ranking against
+LEAST_PERSON = (
+    0.2  # of a crop; with less the parser has failed, and a new background would hide them
+)
+
 
 class ImageBatches:
     def __init__(
@@ -46,7 +51,10 @@ class ImageBatches:
         size = next((size for until, size in recipe.early_sizes if progress < until), recipe.size)
         crops = [self._spoilt(random, *which, size) for which in chosen]
         batch = [np.stack(crops), np.array([person for person, _ in drawn])]
-        return batch if self.targets is None else [*batch, self.targets[*np.transpose(chosen)]]
+        if self.targets is None:
+            return batch
+        others = random.integers(self.targets.shape[:2], size=(OTHER_TARGETS, 2))
+        return [*batch, self.targets[*np.vstack([chosen, others]).T]]
 
     def unspoilt(self, outfit: int, number: int) -> Pixels:
         """What the teacher is shown. Every second outfit is mirrored, to favour neither side."""
@@ -69,7 +77,7 @@ class ImageBatches:
             # Wherever clothes might leak past the mask, their colour stops telling people apart.
             for part in WORN:
                 pixels = dye(random, pixels, crop.opacity(part))
-        if random.random() < recipe.other_background:
+        if random.random() < recipe.other_background and person.mean() > LEAST_PERSON:
             pixels = paste(pixels, person, self.backgrounds(random, *person.shape))
         if random.random() < recipe.relight:
             pixels = cameras.relight(random, pixels)
@@ -86,10 +94,11 @@ class ImageBatches:
 
     def _reframed(self, random: Generator, pixels: Pixels) -> Pixels:
         recipe, fill = self.recipe, self.recipe.background or augment.IMAGENET_MEAN
+        top_cut = 0.015 if recipe.head_zoom else 1  # without the head, little would be left
         if random.random() < recipe.other_box:
-            pixels = augment.rebox(random, pixels)
+            pixels = augment.rebox(random, pixels, top_cut)
         else:
-            pixels = augment.flip_and_crop(random, pixels, fill)
+            pixels = augment.flip_and_crop(random, pixels, fill, top_cut)
         if random.random() < recipe.half_hidden:
             augment.hide(random, pixels, self.backgrounds)
         if random.random() < recipe.erase:

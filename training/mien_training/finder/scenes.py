@@ -17,8 +17,14 @@ LEAST_HEIGHT, MOST_HEIGHT = 56, 150
 
 
 class Scenes:
-    def __init__(self, photos: list[Photo], crops: list[Photo], backgrounds: Backgrounds) -> None:
-        self.photos, self.crops, self.backgrounds = photos, crops, backgrounds
+    def __init__(
+        self,
+        photos: list[Photo],
+        crops: list[Photo],
+        places: list[Pixels],
+        backgrounds: Backgrounds,
+    ) -> None:
+        self.photos, self.crops, self.places, self.backgrounds = photos, crops, places, backgrounds
 
     def __call__(self, random: Generator) -> tuple[Pixels, list[Box]]:
         """The boxes may reach outside the scene, and may be of any size."""
@@ -60,13 +66,12 @@ class Scenes:
     def _street(self, random: Generator) -> Pixels:
         """Mostly as sharp and busy as the people are, or sharpness would give them away."""
         photo, kind = _pick(random, self.photos), random.random()
-        x, _, width, _ = photo.box
-        piece = max(
-            photo.pixels[:, :x], photo.pixels[:, x + width :], key=lambda side: side.shape[1]
-        )
-        if kind < 0.15 or piece.shape[1] < 16 or random.random() < 0.3:
+        piece = photo.beside
+        if self.places and random.random() < 0.5:
+            piece = self.places[random.integers(len(self.places))]
+        elif kind < 0.15 or piece.shape[1] < 16 or random.random() < 0.3:
             return self.backgrounds(random, SIDE, SIDE).copy()
-        if kind < 0.35:
+        elif kind < 0.35:
             piece = np.rot90(photo.pixels, int(random.integers(1, 4)))
         elif kind < 0.5:
             piece = np.hstack([_pick(random, self.crops).pixels[:, :12] for _ in range(12)])

@@ -1,5 +1,8 @@
 """The served parser: the front of a ResNet-18 under a thin top-down decoder."""
 
+from typing import cast
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -25,13 +28,21 @@ class ParserNetwork(nn.Module):
         self.classify = nn.Sequential(
             conv_bn_relu(64, 64), nn.Conv2d(64, 4 * len(Part), 1), nn.PixelShuffle(2)
         )
+        self.edges = conv_bn_relu(64, 24 - len(Part), 1)
+        self.refine = nn.Sequential(conv_bn_relu(24, 24), nn.Conv2d(24, len(Part), 1))
+        nn.init.zeros_(self.refine.get_parameter("1.weight"))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """Logits at half the input's size."""
-        maps = [pixels]
-        for stage in self.down:
+        """Logits at half the input's size. The stem's finer map sharpens them."""
+        front = cast(nn.Sequential, self.down[0])
+        stem = front[:4](pixels)
+        maps = [front[4:](stem)]
+        for stage in self.down[1:]:
             maps.append(stage(maps[-1]))
         x = maps.pop()
         for stage in self.up:
             x = F.interpolate(stage(x), scale_factor=2.0) + maps.pop()
-        return self.classify(x)  # type: ignore[no-any-return]
+        coarse: Tensor = self.classify(x)
+        chances = coarse.softmax(1).to(stem.dtype)
+        correction: Tensor = self.refine(torch.cat([chances, self.edges(stem)], 1))
+        return coarse + correction

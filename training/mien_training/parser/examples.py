@@ -39,8 +39,7 @@ def _with_passer_by(random: Generator, scene: Pixels, neighbour: Photo) -> Pixel
 
 def nobody(random: Generator, photo: Photo, backgrounds: Backgrounds) -> Photo:
     """The street beside a person, or another empty place."""
-    x, _, width, _ = photo.box
-    street = max(photo.pixels[:, :x], photo.pixels[:, x + width :], key=lambda side: side.shape[1])
+    street = photo.beside
     if street.shape[1] >= 24 and random.random() < 0.3:
         pixels = patch(random, street, *PARSER_SIZE)
     else:

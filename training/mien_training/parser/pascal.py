@@ -7,12 +7,13 @@ import numpy as np
 
 from mien.core.limits import Limits
 from mien.core.parsing import Part
+from mien.core.pixels import Pixels
 from mien.media.folders import children
 from mien.media.images import decode_image
 from mien_training.parser.photos import Photo
 
 HEAD = 4
-LEAST_HEIGHT, LEAST_ASPECT = 80, 1.3
+LEAST_HEIGHT, LEAST_ASPECT, LEAST_STRIP = 80, 1.3, 120
 _ARM = [Part.SKIN, Part.UPPER_CLOTHES, Part.CARRIED]
 # What each of Pascal's body parts may be, in the order of its labels 1 to 6.
 _CANDIDATES = [
@@ -27,6 +28,17 @@ _CANDIDATES = [
 POSSIBLE_PARTS = np.array(
     [np.isin(list(Part), parts) for parts in [*([part] for part in Part), *_CANDIDATES]]
 )
+
+
+def _pixels(labels: Path) -> Pixels:
+    with (labels.parents[1] / "JPEGImages" / f"{labels.stem}.jpg").open("rb") as file:
+        return decode_image(file, Limits())
+
+
+def pascal_places(root: Path) -> list[Pixels]:
+    """Strips beside the people. Their vehicles, animals and furniture are what fools a finder."""
+    strips = (Photo(_pixels(path), np.load(path)).beside for path in children(root / "gt_masks"))
+    return [strip.copy() for strip in strips if strip.shape[1] >= LEAST_STRIP]
 
 
 def read_pascal(root: Path) -> list[Photo]:
@@ -45,7 +57,6 @@ def read_pascal(root: Path) -> list[Photo]:
             own = labels[around] * (regions[around] == number)
             if cv2.connectedComponents((own == HEAD).view(np.uint8))[0] != 2:
                 continue
-            with (root / "JPEGImages" / f"{path.stem}.jpg").open("rb") as file:
-                pixels = decode_image(file, Limits())[around].copy()
+            pixels = _pixels(path)[around].copy()
             people.append(Photo(pixels, np.where(own > 0, own + len(Part) - 1, own)))
     return people

@@ -23,6 +23,12 @@ class Photo:
     def box(self) -> tuple[int, ...]:
         return tuple(cv2.boundingRect(self.parts))
 
+    @property
+    def beside(self) -> Pixels:
+        """The wider of the two strips that no labelled pixel reaches into."""
+        x, _, width, _ = self.box
+        return max(self.pixels[:, :x], self.pixels[:, x + width :], key=lambda side: side.shape[1])
+
     def resized(self, height: int, width: int) -> "Photo":
         return Photo(resize(self.pixels, height, width), resize_labels(self.parts, height, width))
 

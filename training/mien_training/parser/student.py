@@ -17,7 +17,8 @@ from mien_training.parser.photos import Photo, surveillance_crop
 from mien_training.parser.teacher import TEACHER, label, train_teacher
 from mien_training.recipe import ParserRecipe
 
-SHARES = {"nobody": 0.05, "distant ccp": 0.15, "ccp": 0.25, "pascal": 0.13, "crops": 0.42}
+SHARES = {"nobody": 0.04, "distant ccp": 0.32, "ccp": 0.3, "pascal": 0.07, "crops": 0.27}
+DICE_WEIGHTS = [0.6 if part in (Part.HAIR, Part.SKIN) else 0.15 for part in Part]
 LEAST_HEIGHT = 0.5  # of a crop; where the teacher finds less of a person, it has failed
 
 
@@ -27,14 +28,16 @@ class ParserObjective(nn.Module):
         self.network = network
 
     def forward(self, progress: float, pixels: Tensor, parts: Tensor) -> Tensor:
-        """Cross-entropy, and a Dice loss, in which hair counts as much as the background."""
+        """Cross-entropy, and a Dice loss that favours the small parts which CDM keeps."""
         logits: Tensor = self.network(pixels).float().contiguous()
         wanted = F.one_hot(parts.long(), len(Part)).movedim(-1, 1).float()
         wanted = upsample(wanted, logits.shape[2:]).contiguous()
         log_chances = logits.log_softmax(1)
         chances = log_chances.exp()
         dice = 2 * (chances * wanted).sum((0, 2, 3)) / ((chances + wanted).sum((0, 2, 3)) + 1)
-        return 1 - dice.mean() - (wanted * log_chances).sum(1).mean()
+        return ((1 - dice) * dice.new_tensor(DICE_WEIGHTS)).sum() - (wanted * log_chances).sum(
+            1
+        ).mean()
 
 
 def taught_photos(

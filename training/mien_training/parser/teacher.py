@@ -16,6 +16,7 @@ from mien.media.resizing import resize, resize_labels
 from mien_training.checkpoints import load_section
 from mien_training.data.cameras import from_afar, through_another_camera
 from mien_training.engine import device, fit, low_precision, place
+from mien_training.networks.dinov2 import PATCH, dinov2
 from mien_training.networks.layers import conv_bn_relu, upsample
 from mien_training.networks.resnet import Normalise
 from mien_training.parser.pascal import POSSIBLE_PARTS
@@ -30,14 +31,12 @@ BATCH = 16
 
 def dinov2_features() -> Callable[[Tensor], Tensor]:
     """Pixels to [batch, 768, 18, 9]: a middle layer keeps the edges that the last one loses."""
-    from transformers import AutoModel  # slow to import, and only the parser's recipe needs it
-
-    model = AutoModel.from_pretrained("facebook/dinov2-small").to(device()).eval()
+    model = dinov2("dinov2-small").to(device()).eval()
     normalise = Normalise().to(device())
 
     @torch.no_grad()
     def features(pixels: Tensor) -> Tensor:
-        scaled = F.interpolate(normalise(pixels), [14 * n for n in PATCHES], mode="bicubic")
+        scaled = F.interpolate(normalise(pixels), [PATCH * n for n in PATCHES], mode="bicubic")
         with low_precision():
             layers = model(scaled, output_hidden_states=True).hidden_states
         tokens = torch.cat([model.layernorm(layers[n].float())[:, 1:] for n in (8, 12)], 2)
