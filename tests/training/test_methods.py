@@ -20,6 +20,7 @@ from mien_training.engine import fit
 from mien_training.export.convert import ExportMismatch, check, to_onnx
 from mien_training.incremental.learner import CrossDistillation
 from mien_training.incremental.memory import herding, trimmed
+from mien_training.muon import orthogonalised
 from mien_training.networks.gait import GaitSet, SnippetSet
 from mien_training.networks.gca import gca
 from mien_training.networks.reid import ReidNetwork
@@ -212,3 +213,13 @@ def test_an_export_that_differs_is_refused():
     check(graph, model, [feed, {"x": np.ones((1, 8), np.float32)}], 0.9999)
     with pytest.raises(ExportMismatch):
         check(Graph(8, 8), model, [feed], 0.9999)
+
+
+@pytest.mark.parametrize("shape", [(16, 144), (96, 16)])
+def test_muon_keeps_a_gradients_directions_and_evens_out_their_sizes(shape):
+    gradient = torch.randn(shape) * torch.logspace(0, -1, shape[1])
+    left, _, right = torch.linalg.svd(gradient, full_matrices=False)
+    rotated = left.T @ orthogonalised(gradient) @ right.T
+    sizes = rotated.diagonal()
+    assert torch.allclose(rotated, sizes.diag(), atol=0.01)
+    assert 0.6 < sizes.min() <= sizes.max() < 1.3
