@@ -60,7 +60,7 @@ def test_an_image_model_goes_from_schp_masks_to_a_running_service(pictures, tmp_
         masks,
         "--out",
         run,
-        *overriding(*SMALL_IMAGE),
+        *overriding(*SMALL_IMAGE, "epochs=30"),  # with fewer, rounding decides the ranks
     ]
     mien(*command)
     assert "another recipe" in mien(*command, "--set", "gca=false", check=False).stderr
@@ -191,7 +191,8 @@ def walk_in(condition, person, shot):
     """Each condition has a mark of its own, and makes a person look like the next one did."""
     step = ["nm", "bg", "cl"].index(condition)
     frames = np.load(io.BytesIO(plain_walk((person + step) % 3, shot))).copy()
-    frames[:, 14:40, 8 : 8 + 7 * step] = 255
+    rows = [np.s_[:0], np.s_[10:30], np.s_[34:54]][step]
+    frames[:, rows, 8:22] = 255
     return frames
 
 
