@@ -83,7 +83,9 @@ def test_backup_while_serving_and_restore(server, client, start, tmp_path):
 def test_explain_saves_the_mask_and_a_heat_map(tmp_path):
     mien("explain", write_tree(tmp_path, {"a.png": photo(1)}) / "a.png", "--out", tmp_path)
     kept = np.asarray(Image.open(tmp_path / "a.mask.png").resize((128, 256))) > 127
-    assert np.mean(kept != np.isin(portrait_with_labels(1)[1], (5, 9))) > 0.9
+    labels = portrait_with_labels(1)[1]
+    head, clothes_and_background = np.isin(labels, (2, 13)), np.isin(labels, (0, 5, 9, 18))
+    assert kept[head].mean() > 0.7 and kept[clothes_and_background].mean() < 0.02
     assert np.asarray(Image.open(tmp_path / "a.heat.png")).std() > 20
 
 
