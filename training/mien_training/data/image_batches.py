@@ -21,9 +21,8 @@ from mien_training.data.people import PersonSampler
 from mien_training.recipe import ImageRecipe
 
 OTHER_TARGETS = 4096  # the teacher's vectors of crops outside a batch, for ranking against
-LEAST_PERSON = (
-    0.2  # of a crop; with less the parser has failed, and a new background would hide them
-)
+# Of a crop. With less the parser has failed, and a new background would hide the person.
+LEAST_PERSON = 0.2
 
 
 class ImageBatches:

@@ -35,9 +35,8 @@ class ParserObjective(nn.Module):
         log_chances = logits.log_softmax(1)
         chances = log_chances.exp()
         dice = 2 * (chances * wanted).sum((0, 2, 3)) / ((chances + wanted).sum((0, 2, 3)) + 1)
-        return ((1 - dice) * dice.new_tensor(DICE_WEIGHTS)).sum() - (wanted * log_chances).sum(
-            1
-        ).mean()
+        cross_entropy = -(wanted * log_chances).sum(1).mean()
+        return ((1 - dice) * dice.new_tensor(DICE_WEIGHTS)).sum() + cross_entropy
 
 
 def taught_photos(
