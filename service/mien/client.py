@@ -1,18 +1,18 @@
 """A typed client for the HTTP API."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from http import HTTPStatus
 from os import PathLike
 from pathlib import Path
+from time import sleep
 from typing import IO, Any, Self
 from urllib.parse import quote
 
 import httpx
 
 from mien import schemas
-from mien.core.errors import MienError, Unavailable
+from mien.core.errors import BadInput, MienError, Unavailable
 
 # A path, bare content, or content with the name that errors should call it by.
 Source = str | PathLike[str] | bytes | tuple[str, bytes | IO[bytes]]
@@ -67,6 +67,7 @@ class Client:
         covariate: str | None = None,
         camera: str | None = None,
         box: Box | None = None,
+        time: float | None = None,
         mask: Source | None = None,
     ) -> schemas.Enrolment:
         fields = {
@@ -74,6 +75,7 @@ class Client:
             "covariate": covariate,
             "camera": camera,
             "box": _box(box),
+            "time": time,
         }
         return schemas.Enrolment(**self._upload("/gallery", files, fields, mask))
 
@@ -82,8 +84,10 @@ class Client:
         file: Source,
         *,
         top_k: int = 10,
-        clothes: schemas.Clothes = "changed",
+        clothes: schemas.Clothes = "auto",
+        stranger_rate: float | None = None,
         box: Box | None = None,
+        time: float | None = None,
         mask: Source | None = None,
         camera: str | None = None,
         covariate: str | None = None,
@@ -91,18 +95,67 @@ class Client:
         fields = {
             "top_k": top_k,
             "clothes": clothes,
+            "stranger_rate": stranger_rate,
             "box": _box(box),
+            "time": time,
             "camera": camera,
             "covariate": covariate,
         }
         return schemas.Answer(**self._upload("/query", [file], fields, mask))
 
+    def identify(
+        self,
+        file: Source,
+        *,
+        top_k: int = 10,
+        clothes: schemas.Clothes = "auto",
+        stranger_rate: float | None = None,
+        on_progress: Callable[[schemas.Identification], object] | None = None,
+    ) -> schemas.Identification:
+        """Waits for a video's job, and then deletes it."""
+        fields = {"top_k": top_k, "clothes": clothes, "stranger_rate": stranger_rate}
+        if "job_id" not in (answer := self._upload("/identify", [file], fields)):
+            return schemas.Identification(**answer)
+        try:
+            while not (result := self.identification(answer["job_id"])).ended:
+                if on_progress:
+                    on_progress(result)
+                sleep(0.05)
+        finally:
+            self.delete_identification(answer["job_id"])
+        if result.status != "succeeded":
+            raise MienError(result.reason or result.status)
+        return result
+
+    def start_identification(
+        self,
+        video: Source,
+        *,
+        top_k: int = 10,
+        clothes: schemas.Clothes = "auto",
+        stranger_rate: float | None = None,
+    ) -> str:
+        fields = {"top_k": top_k, "clothes": clothes, "stranger_rate": stranger_rate}
+        if "job_id" not in (answer := self._upload("/identify", [video], fields)):
+            raise BadInput("This is a photo, which needs no job. Use identify().")
+        return str(answer["job_id"])
+
+    def identification(self, job_id: str) -> schemas.Identification:
+        return schemas.Identification(**self._send("GET", f"/identify/{_segment(job_id)}"))
+
+    def delete_identification(self, job_id: str) -> None:
+        self._send("DELETE", f"/identify/{_segment(job_id)}")
+
     def verify(
-        self, first: Source, second: Source, *, clothes: schemas.Clothes = "changed"
+        self,
+        first: Source,
+        second: Source,
+        *,
+        clothes: schemas.Clothes = "auto",
+        stranger_rate: float | None = None,
     ) -> schemas.Verification:
-        return schemas.Verification(
-            **self._upload("/verify", [first, second], {"clothes": clothes})
-        )
+        fields = {"clothes": clothes, "stranger_rate": stranger_rate}
+        return schemas.Verification(**self._upload("/verify", [first, second], fields))
 
     def embed(
         self, file: Source, *, box: Box | None = None, mask: Source | None = None
@@ -127,6 +180,10 @@ class Client:
 
     def person(self, person_id: str) -> schemas.Person:
         return schemas.Person(**self._send("GET", f"/gallery/{_segment(person_id)}"))
+
+    def duplicates(self, limit: int = 100) -> list[schemas.Duplicate]:
+        listed = self._send("GET", "/duplicates", params={"limit": limit})
+        return [schemas.Duplicate(**pair) for pair in listed]
 
     def rename(self, person_id: str, new_id: str) -> schemas.Person:
         return schemas.Person(
@@ -159,7 +216,7 @@ class Client:
         while not (job := self.job(job_id)).ended:
             if on_progress:
                 on_progress(job)
-            time.sleep(0.2)
+            sleep(0.2)
         return job
 
     def jobs(self, kind: schemas.JobKind | None = "update") -> list[schemas.Job]:

@@ -6,14 +6,15 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Modality = Literal["image", "gait"]
-Clothes = Literal["changed", "same"]
+Clothes = Literal["auto", "changed", "same"]
 Cue = Literal["clothes", "body", "gait"]
 Decision = Literal["match", "unknown"]
-Reason = Literal["below_threshold", "nothing_to_compare"]
+Reason = Literal["below_threshold", "nothing_to_compare", "poor_input", "ambiguous"]
 Role = Literal["query", "enrol", "admin"]
 Method = Literal["metric", "ilgaco"]
-JobKind = Literal["update", "install", "activate", "upgrade"]
+JobKind = Literal["update", "install", "activate", "upgrade", "identify"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Rectangle = tuple[int, int, int, int]
 
 
 class Problem(BaseModel):
@@ -31,9 +32,9 @@ class Seen(BaseModel):
     """What was taken from a file."""
 
     modality: Modality
-    box: tuple[int, int, int, int] | None = Field(
+    box: Rectangle | None = Field(
         None,
-        description="Where the person is in a picture: x, y, width, height.",
+        description="Where the person is in a picture, or in a video's best frame: x, y, width, height.",
         examples=[[40, 10, 80, 200]],
     )
     frames: int | None = Field(None, description="Usable frames of a walk.", examples=[None])
@@ -44,6 +45,7 @@ class Seen(BaseModel):
 
 class EnrolledSample(Seen):
     sample_id: int = Field(examples=[17])
+    further_sample_ids: list[int] = Field([], description="The other pictures that a video gave.")
     new: bool = Field(description="False if this person already had this file.")
     also_enrolled_as: list[str] = Field([], description="Up to ten others who have this file.")
 
@@ -79,32 +81,76 @@ class PeoplePage(BaseModel):
 
 class Match(BaseModel):
     person_id: str = Field(examples=["ada"])
-    score: float = Field(description="Cosine with the person's best sample.", examples=[0.71])
+    score: float = Field(description="0 is a usual stranger's, and 1 an enrolled file's.", examples=[0.71])
     sample_id: int = Field(examples=[17])
 
 
-class Answer(Seen):
+class Decided(BaseModel):
     query_id: str = Field(examples=["0b5c1f6e2d7a4c39a1e8f4b6c2d9e073"])
-    model_version: str = Field(examples=["changed-1"])
     decision: Decision
     reason: Reason | None = Field(None, description="Why it is unknown.", examples=[None])
+    cues: list[Cue] = Field([], description="Those that spoke for the match, the strongest first.")
     threshold: float = Field(examples=[0.48])
+
+
+class Verdict(Decided):
     matches: list[Match]
 
 
-class Verification(BaseModel):
-    query_id: str
+class Answer(Verdict, Seen):
+    model_version: str = Field(description="The first cue's.", examples=["same-2"])
+    model_versions: dict[Cue, str] = Field({}, examples=[{"clothes": "same-2"}])
+
+
+class Verification(Decided):
     modality: Modality
-    model_version: str = Field(examples=["changed-1"])
-    decision: Decision
-    reason: Reason | None = Field(None, description="Why it is unknown.", examples=[None])
+    model_version: str = Field(description="The first cue's.", examples=["same-2"])
     score: float = Field(examples=[0.71])
-    threshold: float = Field(examples=[0.35])
+
+
+class PathPoint(BaseModel):
+    time: float = Field(description="Seconds since the first frame.", examples=[1.2])
+    box: Rectangle
+
+
+class Sighting(Verdict):
+    """A person in a photo, or one continuous appearance in a video."""
+
+    box: Rectangle = Field(description="x, y, width and height.", examples=[[40, 10, 80, 200]])
+    start: float | None = Field(None, description="Seconds since the first frame.")
+    end: float | None = None
+    time: float | None = Field(None, description="When they were seen best, at `box`.")
+    frames: int | None = Field(None, description="Of their walk, if they walked.")
+    path: list[PathPoint] | None = None
+
+
+class Identification(BaseModel):
+    status: Status = "succeeded"
+    progress: float = Field(1, description="From 0 to 1.")
+    reason: str | None = Field(None, description="Why a job failed.", examples=[None])
+    width: int = Field(description="Of the upright original.", examples=[1280])
+    height: int = Field(examples=[720])
+    seconds: float | None = Field(None, description="How much of a video played.")
+    damaged: bool = Field(False, description="True if more of that video did not play.")
+    people: list[Sighting]
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class Duplicate(BaseModel):
+    """Two ids that are likely one person."""
+
+    person_ids: tuple[str, str] = Field(examples=[["ada", "ada2"]])
+    sample_ids: tuple[int, int] = Field(description="Their most alike samples.", examples=[[1, 9]])
+    cue: Cue
+    score: float = Field(examples=[0.83])
 
 
 class Embedding(Seen):
     vectors: dict[Cue, list[float]] = Field(
-        description="Of unit length: the dot product of two is their score.",
+        description="Of unit length: the higher the dot product of two, the more alike.",
         examples=[{"clothes": [0.6, -0.8], "body": [1.0, 0.0]}],
     )
     model_versions: dict[Cue, str] = Field(

@@ -13,16 +13,16 @@ from mien.access.keys import Keys, new_secret
 from mien.core.workload import Workload
 from mien.gallery.bundles import drop_unused_bundles
 from mien.gallery.enrolment import Enroller
-from mien.gallery.live import Embedders, LiveGallery
+from mien.gallery.live import Embedders
 from mien.gallery.people import People
-from mien.gallery.threshold import REFIT_SHARE
+from mien.identification.footage import erase_stray_footage
+from mien.identification.results import expire_results
 from mien.jobs.queue import Worker
 from mien.settings import Settings
 from mien.store.database import Database
 from mien.store.tables import now
 from mien.updates.installing import adopt_shipped_models
 from mien.updates.runner import JobRunner
-from mien.vision.intake import Intake
 
 PREPARE_SECONDS, HOUSEKEEPING_SECONDS, COMPACTION_SECONDS = 0.25, 10, 600
 logger = logging.getLogger(__name__)
@@ -45,13 +45,11 @@ class Service:
         self.settings, self.database = settings, database
         self.admin_key = admin_key(settings)
         self.workload = Workload(settings.threads, settings.heavy_memory_bytes)
-        self.intake = Intake(settings, settings.threads)
         self.keys, self.audit, self.people = Keys(database), AuditLog(database), People(database)
         embedders = Embedders(database, settings.threads)
-        self.live = LiveGallery(database, embedders, settings)
         self.enroller = Enroller(database, embedders)
         runner = JobRunner(database, embedders, settings)
-        self.jobs = runner.jobs
+        self.jobs, self.live, self.intake = runner.jobs, runner.live, runner.intake
         self.worker = Worker(runner, "server")
 
     def start(self) -> None:
@@ -60,7 +58,7 @@ class Service:
         adopt_shipped_models(self.database)
         self._tidy()
         self.live.current()
-        _ = self.intake.parser, self.intake.finder  # loaded and checked now, not by a first query
+        _ = self.intake.parser, self.intake.detector  # loaded and checked now, not by a first query
         self.worker.start()
         for chore in (self._keep_house, self._prepare_switches):
             threading.Thread(target=chore, daemon=True).start()
@@ -78,6 +76,8 @@ class Service:
         if days := self.settings.retention_days:
             self.people.expire(now() - timedelta(days=days))
         self.jobs.drop_abandoned_uploads()
+        expire_results(self.database, now() - timedelta(hours=self.settings.identify_result_hours))
+        erase_stray_footage(self.database)
         self.database.scrub()
 
     def _keep_house(self) -> None:
@@ -90,7 +90,6 @@ class Service:
                 compact = time.monotonic() - compacted > COMPACTION_SECONDS
                 compacted = time.monotonic() if compact else compacted
                 for served in self.live.current().values():  # erasure reaches an idle replica too
-                    served.threshold.current(REFIT_SHARE / 2)  # before a query has to
                     if compact:
                         served.index.compact()
             except Exception:

@@ -43,6 +43,7 @@ class Settings(BaseSettings, Limits):
     query_role_top_k: Annotated[int, Field(ge=10)] = 10  # at least a query's default
     exact_search_limit: Annotated[int, Field(ge=1000)] = 50_000
     retention_days: PositiveFloat | None = None
+    identify_result_hours: PositiveFloat = 24
     train: bool = True  # take ilgaco jobs here, if torch is installed
     ilgaco_memory: PositiveInt = 5000
     ilgaco_steps: PositiveInt = 600

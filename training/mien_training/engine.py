@@ -87,7 +87,7 @@ def fit(
         _Batches(draw, steps, seed),
         batch_size=None,
         sampler=range(done, steps),
-        num_workers=min(8, os.cpu_count() or 1) if on_gpu else 0,
+        num_workers=(os.cpu_count() or 1) // processes() if on_gpu else 0,
         pin_memory=on_gpu,
     )
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mien.models.bundle import Bundle
-from mien_training.recipe import ImageRecipe, ParserRecipe
+from mien_training.recipe import DetectorRecipe, GaitRecipe, ImageRecipe, ParserRecipe
 from mien_training.run import Provenance, Run, Source, is_run
 
 RESEARCH_ONLY = "Research use only."
@@ -49,18 +49,20 @@ def provenance(run: Run) -> Provenance:
     credits = [_credit(source) for source in run.sources]
     if run.ccp:
         credits.append(CCP)
+    if run.inria:
+        credits.append("INRIA Person (Dalal and Triggs, 2005)")
     if run.pascal:
         credits.append("Pascal-Person-Part (Chen et al., 2014)")
+    if isinstance(recipe, DetectorRecipe):
+        credits.append("PASCAL VOC's boxes (Everingham et al., 2010)")
+        if run.ccp or run.inria or run.backgrounds:
+            credits.append("boxes model-labelled by DETR (Carion et al., 2020)")
     if isinstance(recipe, ParserRecipe):
         credits.append("parts model-labelled by a head on DINOv2 (Oquab et al., 2023)")
-    if (
-        isinstance(recipe, ImageRecipe | ParserRecipe)
-        and recipe.pretrained
-        and not recipe.start_from
-    ):
+    if not isinstance(recipe, GaitRecipe) and recipe.pretrained and not recipe.start_from:
         dinov2 = isinstance(recipe, ImageRecipe) and recipe.backbone.startswith("dinov2")
         credits.append("DINOv2 (Oquab et al., 2023)" if dinov2 else "ImageNet weights")
-    public = run.ccp or any(source.layout in PUBLIC_SETS for source in run.sources)
+    public = run.ccp or run.pascal or any(source.layout in PUBLIC_SETS for source in run.sources)
     return Provenance(
         credits=[*credits, recipe.trained_on.rstrip("."), *run.inherited.credits],
         terms=[RESEARCH_ONLY if public else "", recipe.terms, *run.inherited.terms],

@@ -51,6 +51,7 @@ class Loss(Section):
     cosine_margin: float = 0
     teacher_weight: float = 40  # of the cosine distance from the teacher's vector
     ranking_weight: float = 0  # of ranking other crops as the teacher does
+    twin_weight: float = 0  # of a rough walk's cosine distance from its clean twin
 
 
 class BaseRecipe(Section):
@@ -137,6 +138,7 @@ class GaitRecipe(IdentityRecipe):
     outfit: Share = 0  # chance of a drawn coat or bag
     degrade: Share = 0  # chance of each flaw of another camera or segmenter
     mirror: Share = 0
+    twins: Share = 0  # of a batch, shown again as a poor segmenter would cut it
 
 
 class ParserRecipe(BaseRecipe):
@@ -147,14 +149,16 @@ class ParserRecipe(BaseRecipe):
     taught_crops: PositiveInt = 6000
 
 
-class FinderRecipe(BaseRecipe):
-    kind: Literal["finder"]
-    start_from: Path  # the parser, or another finder
-    batch: PositiveInt = 12
-    crops: PositiveInt = 3000
+class DetectorRecipe(BaseRecipe):
+    kind: Literal["detector"]
+    batch: PositiveInt = 96
+    pretrained: bool = True
+    crops: PositiveInt = 8100  # to paste into scenes
+    ccp_photos: NonNegativeInt = 800
+    background_photos: NonNegativeInt = 2400
 
 
-Recipe = ImageRecipe | GaitRecipe | ParserRecipe | FinderRecipe
+Recipe = ImageRecipe | GaitRecipe | ParserRecipe | DetectorRecipe
 RECIPE: TypeAdapter[Recipe] = TypeAdapter(Annotated[Recipe, Field(discriminator="kind")])
 
 

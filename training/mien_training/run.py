@@ -45,6 +45,7 @@ class Run(BaseModel):
     parser: Path | None = None  # a parser bundle other than the shipped one
     ccp: Path | None = None
     pascal: Path | None = None
+    inria: Path | None = None
     backgrounds: Path | None = None
     source: str = ""
     inherited: Provenance = Provenance()  # recorded, since those models may be gone by the export

@@ -8,10 +8,8 @@ from torch import nn
 
 from mien.core.errors import BadInput
 from mien.core.limits import Limits
-from mien.core.parsing import PARSER_SIZE, Part
 from mien.core.pixels import Pixels
 from mien.evaluation.inputs import in_parallel, read_walks
-from mien.media.resizing import resize
 from mien.vision.intake import Intake
 from mien_training import losses
 from mien_training.data import sources
@@ -20,20 +18,20 @@ from mien_training.data.crops import Crops
 from mien_training.data.gait_batches import GaitBatches
 from mien_training.data.image_batches import ImageBatches
 from mien_training.data.people import subset
+from mien_training.detector.data import WEIGHTS, completed_photos, cutouts, pascal_photos
+from mien_training.detector.objective import DetectorObjective
+from mien_training.detector.scenes import Scenes
 from mien_training.distillation import TaughtObjective, class_centres, teacher_vectors
 from mien_training.engine import Draw, fit, processes
-from mien_training.finder.centres import CentreObjective, targets
-from mien_training.finder.scenes import Scenes
-from mien_training.networks.finder import FinderNetwork
+from mien_training.networks.detector import DetectorNetwork
 from mien_training.networks.gait import gait_network
 from mien_training.networks.parser import ParserNetwork
 from mien_training.networks.reid import image_network
 from mien_training.parser.ccp import read_ccp
-from mien_training.parser.pascal import pascal_places, read_pascal
-from mien_training.parser.photos import Photo
+from mien_training.parser.pascal import read_pascal
 from mien_training.parser.student import ParserBatches, ParserObjective, taught_photos
 from mien_training.provenance import inherited
-from mien_training.recipe import FinderRecipe, GaitRecipe, ImageRecipe, ParserRecipe
+from mien_training.recipe import DetectorRecipe, GaitRecipe, ImageRecipe, ParserRecipe
 from mien_training.run import Run
 from mien_training.teachers import load_teacher
 from mien_training.weights import start_from
@@ -45,8 +43,8 @@ def train(run: Run) -> None:
         _train_image(run, run.recipe)
     elif isinstance(run.recipe, GaitRecipe):
         _train_gait(run, run.recipe)
-    elif isinstance(run.recipe, FinderRecipe):
-        _train_finder(run, run.recipe)
+    elif isinstance(run.recipe, DetectorRecipe):
+        _train_detector(run, run.recipe)
     else:
         _train_parser(run, run.recipe)
 
@@ -87,12 +85,14 @@ def _train_gait(run: Run, recipe: GaitRecipe) -> None:
     classifier = losses.PartClassifier(
         network.parts, network.channels, len(batches.sampler), recipe.loss.cosine_scale
     )
-    objective = losses.TwoStageObjective(network, classifier, losses.batch_all_triplet, recipe.loss)
+    objective = losses.TwinObjective(network, classifier, losses.batch_all_triplet, recipe.loss)
     _fit(run, objective, batches, len(read) / (recipe.people_per_batch * recipe.samples_per_person))
 
 
 def _train_parser(run: Run, recipe: ParserRecipe) -> None:
-    ccp, crops = _photos_and_crops(run, recipe.taught_crops)
+    if run.ccp is None:
+        raise BadInput("The parser learns from CCP. Give its folder with --ccp.")
+    ccp, crops = read_ccp(run.ccp)[0], _varied_crops(run, recipe.taught_crops)
     pascal = read_pascal(run.pascal) if run.pascal else []
     run.begin()
     torch.manual_seed(recipe.seed)
@@ -103,35 +103,23 @@ def _train_parser(run: Run, recipe: ParserRecipe) -> None:
     _fit(run, objective, batches, len(ccp + pascal + taught) / recipe.batch)
 
 
-def _train_finder(run: Run, recipe: FinderRecipe) -> None:
-    photos, crops = _photos_and_crops(run, recipe.crops)
+def _train_detector(run: Run, recipe: DetectorRecipe) -> None:
+    pascal, crops = pascal_photos(run), _varied_crops(run, recipe.crops)
     run.begin()
-    parser, people = Crops(run).parser, []
-    for pixels in (resize(crop, *PARSER_SIZE) for crop in crops):
-        body = parser(pixels).chances[Part.BACKGROUND] < 0.5
-        if body.any(1).mean() > 0.7:
-            people.append(Photo(pixels, body.astype(np.uint8)))
-    places = pascal_places(run.pascal) if run.pascal else []
-    scenes = Scenes(photos, people or photos, places, Backgrounds(run.backgrounds))
-
-    def draw(random: np.random.Generator, progress: float) -> list[np.ndarray]:
-        drawn = [scenes(random) for _ in range(recipe.batch)]
-        return [
-            np.stack([pixels for pixels, _ in drawn]),
-            np.stack([targets(boxes) for _, boxes in drawn]),
-        ]
-
+    photos = {"pascal": pascal} | completed_photos(run, recipe)
+    weighted = [(WEIGHTS[name], found) for name, found in photos.items()]
+    scenes = Scenes(weighted, cutouts(crops, Crops(run).parser))
     torch.manual_seed(recipe.seed)
-    _fit(run, CentreObjective(FinderNetwork()), draw, len(photos + people) / recipe.batch)
+    objective = DetectorObjective(DetectorNetwork(recipe.pretrained and not recipe.start_from))
+    count = sum(map(len, photos.values()))
+    _fit(run, objective, lambda random, _: scenes.batch(random, recipe.batch), count / recipe.batch)
 
 
-def _photos_and_crops(run: Run, count: int) -> tuple[list[Photo], list[Pixels]]:
-    """The crops come from each data set in turn, so that a small set's cameras count too."""
-    if run.ccp is None:
-        raise BadInput(f"The {run.recipe.kind} learns from CCP. Give its folder with --ccp.")
+def _varied_crops(run: Run, count: int) -> list[Pixels]:
+    """From each data set in turn, so that a small set's cameras count too."""
     sets, reader = [subset(shots, count) for shots in sources.shots_by_set(run)], Crops(run)
     shots = islice(filter(None, chain.from_iterable(zip_longest(*sets))), count)
-    return read_ccp(run.ccp)[0], [reader.read(shot).pixels for shot in shots]
+    return [reader.read(shot).pixels for shot in shots]
 
 
 def _fit(run: Run, objective: nn.Module, draw: Draw, batches_per_epoch: float) -> None:

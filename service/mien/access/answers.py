@@ -9,7 +9,7 @@ from mien.access.history import names_at, names_of
 from mien.access.keys import Caller
 from mien.core.errors import BadInput, Forbidden, NotFound
 from mien.store.database import Database
-from mien.store.tables import audit, now, samples
+from mien.store.tables import audit, jobs, now, samples, sighting_matches
 
 RECENT, RECENT_ENTRIES = timedelta(hours=1), 200
 
@@ -27,7 +27,8 @@ def check_may_see(database: Database, caller: Caller, sample: int) -> None:
     if caller.may("enrol"):
         return
     own = audit.select().where(audit.c.key_name == caller.name).order_by(audit.c.id.desc())
-    if not any(
+    in_a_video = sighting_matches.join(jobs).select().where(sighting_matches.c.sample == sample)
+    if not database.row(in_a_video.where(jobs.c.key_name == caller.name).limit(1)) and not any(
         row.action == "query" and row.at > now() - RECENT and sample in row.details["sample_ids"]
         for row in database.rows(own.limit(RECENT_ENTRIES))
     ):

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mien.core.errors import Unauthorized
-from mien.schemas import Answer, Verification
+from mien.schemas import Verdict, Verification
 from mien.store.database import Database, Write
 from mien.store.tables import audit, further_matches, keys
 
@@ -31,6 +31,32 @@ def record_change(
     return record_step(write, key_name, action, person, **details)
 
 
+def record_search(
+    connection: sa.Connection, key_name: str, verdict: Verdict, people: list[int], **details: Any
+) -> None:
+    """`people` are the numbers of everyone in the answer."""
+    scores = [match.score for match in verdict.matches]
+    details |= verdict.model_dump(include={"decision", "reason", "cues", "threshold"})
+    details |= {"sample_ids": [match.sample_id for match in verdict.matches]}
+    above = 0 if verdict.reason == "poor_input" else sum(s >= verdict.threshold for s in scores)
+    details |= {"scores": scores, "people": people}
+    _record(connection, key_name, "query", people[:above], verdict.query_id, details)
+
+
+def _record(
+    connection: sa.Connection,
+    key_name: str,
+    action: str,
+    matched: Sequence[int],
+    query_id: str | None,
+    details: dict[str, Any],
+) -> None:
+    entry = {"key_name": key_name, "action": action, "query_id": query_id, "details": details}
+    connection.execute(_INSERT, entry | {"person": matched[0] if matched else None})
+    if further := [{"person": person, "query_id": query_id} for person in matched[1:]]:
+        connection.execute(_INSERT_MATCH, further)
+
+
 class AuditLog:
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -43,29 +69,15 @@ class AuditLog:
         query_id: str | None = None,
         **details: Any,
     ) -> None:
-        entry = {"key_name": key_name, "action": action, "query_id": query_id, "details": details}
         with self.database.noting() as connection:
-            connection.execute(_INSERT, entry | {"person": matched[0] if matched else None})
-            if further := [{"person": person, "query_id": query_id} for person in matched[1:]]:
-                connection.execute(_INSERT_MATCH, further)
+            _record(connection, key_name, action, matched, query_id, details)
 
-    def query(self, key_name: str, answer: Answer, people: list[int], digest: str) -> None:
-        """`people` are the numbers of everyone in the answer."""
-        scores = [match.score for match in answer.matches]
-        self.record(
-            key_name,
-            "query",
-            people[: sum(score >= answer.threshold for score in scores)],
-            answer.query_id,
-            sha256=[digest],
-            model_version=answer.model_version,
-            decision=answer.decision,
-            reason=answer.reason,
-            threshold=answer.threshold,
-            sample_ids=[match.sample_id for match in answer.matches],
-            scores=scores,
-            people=people,
-        )
+    def searches(
+        self, key_name: str, answers: Sequence[tuple[Verdict, list[int]]], **details: Any
+    ) -> None:
+        with self.database.noting() as connection:
+            for verdict, people in answers:
+                record_search(connection, key_name, verdict, people, **details)
 
     def verification(self, key_name: str, answer: Verification, digests: list[str]) -> None:
         details = answer.model_dump(exclude={"query_id", "modality"})

@@ -19,6 +19,7 @@ import mien
 from mien.api import (
     access_routes,
     gallery_routes,
+    identify_routes,
     model_routes,
     review_routes,
     search_routes,
@@ -60,6 +61,7 @@ def create_app(service: Service) -> FastAPI:
     explain_errors(app)
     for router in (
         search_routes.router,
+        identify_routes.router,
         review_routes.router,
         gallery_routes.router,
         gallery_routes.admin_router,

@@ -1,5 +1,6 @@
 """Enrolling and managing people."""
 
+from itertools import chain, islice
 from typing import Annotated
 
 from fastapi import File, Form, Query, UploadFile
@@ -7,10 +8,11 @@ from pydantic import Field
 
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
-from mien.core.errors import BadInput
+from mien.core.errors import BadInput, naming
 from mien.core.names import clean_name, optional_name
 from mien.gallery.copies import other_owners
-from mien.schemas import EnrolledSample, Enrolment, PeoplePage, Person
+from mien.gallery.duplicates import likely_duplicates
+from mien.schemas import Duplicate, EnrolledSample, Enrolment, PeoplePage, Person
 
 router = guarded_router("enrol", "gallery")
 admin_router = guarded_router("admin", "gallery")
@@ -29,27 +31,37 @@ class Merge(fields.Body):
 def enrol(
     call: Call,
     person_id: Annotated[str, Form(examples=["ada"])],
-    file: Annotated[list[UploadFile], File(description="Pictures or walks of this person.")],
+    file: Annotated[list[UploadFile], File(description="Pictures, videos or walks of this person.")],
     covariate: fields.Covariate = None,
     camera: fields.Camera = None,
     box: fields.BoxText = None,
     mask: fields.Mask = None,
+    time: fields.Time = None,
 ) -> Enrolment:
     """Add samples, and the person if they are new. All of the files are stored, or none."""
     name = clean_name(person_id)
     tags = optional_name(covariate, "covariate"), optional_name(camera, "camera")
     if mask and mask.size and len(file) > 1:
         raise BadInput("A `mask` belongs to one picture. Send one request for each picture.")
-    new, seen = [], []
+    enroller, prepared, seen = call.service.enroller, [], []
     for upload in file:
-        observation = fields.read_upload(call, upload, box, mask)
-        new.append(call.service.enroller.prepare(observation, *tags))
+        observation = fields.read_upload(call, upload, box, mask, time)
+        with naming(upload.filename or "file"):
+            observation.refuse_if_poor()
+        prepared.append(enroller.prepare(observation, *tags))
         seen.append(fields.seen(observation))
-    added = call.service.enroller.enrol(call.key_name, name, new)
-    others = other_owners(call.service.database, [number for number, _ in added])
+    added = iter(enroller.enrol(call.key_name, name, list(chain(*prepared))))
+    by_file = [list(islice(added, len(own))) for own in prepared]
+    others = other_owners(call.service.database, [own[0][0] for own in by_file])
     samples = [
-        EnrolledSample(**s, sample_id=n, new=fresh, also_enrolled_as=others[n])
-        for s, (n, fresh) in zip(seen, added, strict=True)
+        EnrolledSample(
+            **described,
+            sample_id=first,
+            further_sample_ids=[number for number, _ in further],
+            new=fresh,
+            also_enrolled_as=others[first],
+        )
+        for described, ((first, fresh), *further) in zip(seen, by_file, strict=True)
     ]
     return Enrolment(person_id=name, samples=samples)
 
@@ -63,6 +75,12 @@ def list_people(
 ) -> PeoplePage:
     """People in the order of their ids. `containing` minds neither case nor accents."""
     return call.service.people.page(limit, optional_name(after, "after"), containing.strip())
+
+
+@router.get("/duplicates")
+def list_duplicates(call: Call, limit: fields.PageSize = 100) -> list[Duplicate]:
+    """Ids that are likely one person, the likeliest first."""
+    return likely_duplicates(call.service.live.searcher(), limit)
 
 
 @router.get("/gallery/{person_id:path}")
@@ -90,5 +108,5 @@ def merge_people(call: Call, merge: Merge) -> Person:
 
 @admin_router.delete("/samples/{sample_id}", status_code=204)
 def erase_sample(call: Call, sample_id: fields.SampleId) -> None:
-    """A person goes with their last sample."""
+    """A person goes with their last sample, and a video's pictures with its first."""
     call.service.people.erase_sample(call.key_name, sample_id)

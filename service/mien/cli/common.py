@@ -1,6 +1,8 @@
 """Options and output that commands share."""
 
+import csv
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -25,9 +27,13 @@ ApiKey = Annotated[
     typer.Option("--key", help="MIEN_API_KEY is safer.", show_default="the data folder's"),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 Clothes = Annotated[
-    Literal["changed", "same"], typer.Option(help="`same` also looks at the clothes.")
+    Literal["auto", "changed", "same"],
+    typer.Option(help="`auto` uses every cue; `changed` never the clothes."),
 ]
+StrangerRate = Annotated[float | None, typer.Option(help="Stricter than the service's.")]
+Time = Annotated[float | None, typer.Option(help="The second of a video at which --box applies.")]
 BoxText = Annotated[str | None, typer.Option(help="x,y,width,height of the person.")]
 Force = Annotated[bool, typer.Option("--force", help="Switch even if it is clearly worse.")]
 ExistingPath = Annotated[Path, typer.Argument(exists=True)]
@@ -85,6 +91,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for row in rows:
         table.add_row(*(Text(_shown(cell)) for cell in row))  # never markup
     Console().print(table)
+
+
+def print_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    def as_text(cell: object) -> object:
+        """A spreadsheet would run a name that starts like a formula."""
+        text = str(cell) if isinstance(cell, Path) else cell
+        return f"'{text}" if isinstance(text, str) and text.startswith(tuple("=+-@\t\r")) else text
+
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(as_text, r) for r in (headings, *rows))
 
 
 def print_records(records: "Iterable[BaseModel]", fields: Sequence[str], as_json: bool) -> None:

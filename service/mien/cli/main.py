@@ -5,14 +5,14 @@ import sys
 import typer
 
 import mien
-from mien.cli import enrol, importing, manage, models, operate, search, training
+from mien.cli import enrol, identify, importing, manage, models, operate, search, training
 from mien.core.errors import MienError
 
 app = typer.Typer(
     help=mien.__doc__, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False
 )
-for commands in (operate.app, enrol.app, search.app, manage.app, models.app, training.app):
-    app.add_typer(commands)
+for commands in (operate, enrol, identify, search, manage, models, training):
+    app.add_typer(commands.app)
 models.models.command("import")(importing.import_model)
 
 

@@ -13,6 +13,8 @@ from mien.cli.common import (
     Clothes,
     Data,
     ExistingPath,
+    StrangerRate,
+    Time,
     Url,
 )
 from mien.cli.folders import packed
@@ -22,12 +24,17 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 Mask = Annotated[Path | None, typer.Option(exists=True, help="A LIP label PNG.")]
+WHY = {
+    "below_threshold": "",
+    "nothing_to_compare": ": no enrolled sample is of this kind and passes the filters",
+    "poor_input": ": it does not show a whole person clearly",
+    "ambiguous": ": two people score almost alike",
+}
 
 
 def print_answer(answer: "Answer") -> None:
     verdict = f"match: {answer.matches[0].person_id}" if answer.decision == "match" else "unknown"
-    if answer.reason == "nothing_to_compare":
-        verdict += ": no enrolled sample is of this kind and passes the filters"
+    verdict += WHY[answer.reason] if answer.reason else f", by {' and '.join(answer.cues)}"
     if answer.damaged:
         print(f"The video is damaged; {answer.seconds:g} seconds of it were used.")
     print(f"{verdict} (threshold {answer.threshold:.3f}, model {answer.model_version})")
@@ -39,8 +46,10 @@ def print_answer(answer: "Answer") -> None:
 def query(
     file: ExistingPath,
     top_k: int = 10,
-    clothes: Clothes = "changed",
+    clothes: Clothes = "auto",
+    stranger_rate: StrangerRate = None,
     box: BoxText = None,
+    time: Time = None,
     mask: Mask = None,
     camera: str | None = None,
     covariate: str | None = None,
@@ -55,7 +64,9 @@ def query(
             upload,
             top_k=top_k,
             clothes=clothes,
+            stranger_rate=stranger_rate,
             box=box,
+            time=time,
             mask=mask,
             camera=camera,
             covariate=covariate,
@@ -67,7 +78,8 @@ def query(
 def verify(
     first: ExistingPath,
     second: ExistingPath,
-    clothes: Clothes = "changed",
+    clothes: Clothes = "auto",
+    stranger_rate: StrangerRate = None,
     as_json: AsJson = False,
     data: Data = None,
     url: Url = None,
@@ -75,7 +87,7 @@ def verify(
 ) -> None:
     """Do two files show the same person?"""
     with common.connect(data, url, key) as client, packed(first) as one, packed(second) as other:
-        result = client.verify(one, other, clothes=clothes)
+        result = client.verify(one, other, clothes=clothes, stranger_rate=stranger_rate)
     if as_json:
         common.print_json(result)
     else:

@@ -64,8 +64,9 @@ def train(
     dataset: Dataset = "folder",
     masks: Masks = None,
     parser: Annotated[Path | None, _folder("A parser bundle of your own.")] = None,
-    ccp: Annotated[Path | None, _folder("CCP, for the parser and the finder.")] = None,
-    pascal: Annotated[Path | None, _folder("Pascal-Person-Part, for those two.")] = None,
+    ccp: Annotated[Path | None, _folder("CCP, for the parser and the detector.")] = None,
+    pascal: Annotated[Path | None, _folder("Pascal's parts and boxes, for those two.")] = None,
+    inria: Annotated[Path | None, _folder("INRIA Person, for the detector.")] = None,
     backgrounds: Annotated[Path | None, _folder("Pictures of places to paste people on.")] = None,
     overrides: Overrides = None,
 ) -> None:
@@ -95,6 +96,7 @@ def train(
             parser=parser,
             ccp=ccp,
             pascal=pascal,
+            inria=inria,
             backgrounds=backgrounds,
         )
     )
@@ -182,7 +184,7 @@ def explain(
     settings = load_settings()
     observation = Intake(settings).read_path(file, Box.parse(box) if box else None)
     embedder = Embedder(
-        Bundle.load(model or SHIPPED / observation.space(clothes)), settings.threads
+        Bundle.load(model or SHIPPED / observation.spaces(clothes)[0]), settings.threads
     )
     out.mkdir(parents=True, exist_ok=True)
     for name, pixels in explain(embedder, observation).items():

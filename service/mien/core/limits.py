@@ -10,11 +10,13 @@ class Limits(BaseModel):
     max_frame_megapixels: PositiveFloat = 16
     max_request_megapixels: PositiveFloat = 2000
     max_video_seconds: PositiveFloat = 300
+    max_identify_seconds: PositiveFloat = 3600
     max_archive_entries: PositiveInt = 200_000
     max_archive_bytes: PositiveInt = 8 * 2**30
     max_walk_frames: PositiveInt = 18_000
     max_request_bytes: PositiveInt = 256 * 2**20
     max_update_bytes: PositiveInt = 2 * 2**30
+    max_identify_bytes: PositiveInt = 2 * 2**30
 
 
 def check_pixels(width: int, height: int, limits: Limits) -> None:

@@ -48,10 +48,10 @@ class CropReader:
 
     def __call__(self, path: Path) -> Crop:
         with naming(str(path)), path.open("rb") as file:
+            if self.masks is None and self.intake:
+                return self.intake.read_picture(file).crops[0]
             if self.masks is None:
-                return (
-                    self.intake.read_picture(file) if self.intake else read_crop(file, Limits())
-                )[0]
+                return read_crop(file, Limits())[0]
             mask = (self.masks / path.relative_to(self.root)).with_suffix(".png")
             if not mask.is_file():
                 raise BadInput(f"its mask {mask} is missing.")
@@ -105,7 +105,7 @@ def read_walk(path: Path, intake: Intake) -> Walk | None:
             return None
         raise
     if walk is None:
-        raise BadInput(f"{path} is a still picture, and a walk is needed.")
+        raise BadInput(f"{path} shows nobody walking, and a walk is needed.")
     return walk
 
 

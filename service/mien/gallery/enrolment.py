@@ -64,10 +64,12 @@ class Enroller:
 
     def prepare(
         self, observation: Observation, covariate: str | None, camera: str | None
-    ) -> NewSample:
-        new = NewSample(StoredInput.of(observation), observation.digest, covariate, camera)
-        new.embed(self._needed(), self.embedders, observation)
-        return new
+    ) -> list[NewSample]:
+        prepared = []
+        for part in observation.samples:
+            prepared.append(new := NewSample(StoredInput.of(part), part.digest, covariate, camera))
+            new.embed(self._needed(), self.embedders, part)
+        return prepared
 
     def _needed(self) -> Models:
         return {(row.space, row.fingerprint) for row in self.database.rows(NEEDED)}

@@ -12,6 +12,7 @@ from mien.access.history import keep_former_name
 from mien.access.keys import SYSTEM
 from mien.core.errors import BadInput, Conflict, NotFound
 from mien.core.names import folded
+from mien.core.observation import FURTHER
 from mien.schemas import PeoplePage, Person, PersonSummary, SampleInfo
 from mien.store.database import Database, Write, in_chunks
 from mien.store.encoding import StoredInput
@@ -132,10 +133,15 @@ class People:
         self.database.scrub()
 
     def erase_sample(self, key_name: str, sample: int) -> None:
+        """A video's first sample takes the others that it gave."""
         with self.database.write() as write:
-            if not (erased := _erase_samples(write, samples.c.id == sample)):
+            row = write.connection.execute(samples.select().where(samples.c.id == sample)).first()
+            if row is None:
                 raise NotFound(_NO_SAMPLE)
-            record_change(write, key_name, "delete sample", *erased, sample_ids=[sample])
+            further = samples.c.digest.startswith(row.digest + FURTHER, autoescape=True)
+            own = (samples.c.person == row.person) & ((samples.c.id == sample) | further)
+            erased = _erase_samples(write, own)[row.person]
+            record_change(write, key_name, "delete sample", row.person, sample_ids=erased)
         self.database.scrub()
 
     def expire(self, older_than: datetime) -> None:

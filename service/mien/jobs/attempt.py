@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from mien.jobs.record import NOT_PROMOTED, job_of
 from mien.schemas import Report
 from mien.store.database import Database, Write
-from mien.store.tables import UNFINISHED, jobs
+from mien.store.tables import UNFINISHED, jobs, now
 
 REPORT_SECONDS = 0.5
 
@@ -54,9 +54,8 @@ class Attempt:
     def update(self, connection: sa.Connection, **values: Any) -> None:
         """Raises Stopped, and so undoes the transaction, unless the job is still this one's."""
         own = (jobs.c.id == self.job.job_id) & (jobs.c.attempt == self.number) & UNFINISHED
-        if not connection.execute(
-            jobs.update().where(own).values({"status": "running"} | values)
-        ).rowcount:
+        state = {"ended_at": now()} if "status" in values else {"status": "running"}
+        if not connection.execute(jobs.update().where(own).values(state | values)).rowcount:
             raise Stopped
 
     def succeed(self, write: Write, reason: str, report: Report) -> None:

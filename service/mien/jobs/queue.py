@@ -23,6 +23,7 @@ from mien.store.tables import now, workers
 # training goes through a queue that only workers with torch listen to. Switches have queues of
 # their own, so that a rollback does not wait for training.
 JOB_QUEUES, TRAINING_QUEUE = ("image", "gait", "image-switch", "gait-switch"), "training"
+VIDEO_QUEUE = "video"  # only servers hold the gallery's indexes, and each takes one video at a time
 logger = logging.getLogger(__name__)
 
 
@@ -57,7 +58,8 @@ class Worker:
         self.name = hashlib.sha256(
             f"{role} {socket.gethostname()} {settings.data.resolve()}".encode()
         ).hexdigest()[:16]
-        self._prepared: list[str] | None = [] if role == "server" else None
+        self._serves = role == "server"
+        self._prepared: list[str] | None = [] if self._serves else None
         self._stopping, self._reporting = threading.Event(), threading.Lock()
         url = self.database.url
         if self.database.is_sqlite:  # a file of its own keeps the queue's polling away from queries
@@ -87,7 +89,7 @@ class Worker:
         @step(name="wait")
         def wait_for_the_end(job_id: str, training: str) -> None:
             """Not DBOS's own wait: a cancelled job must free its model even if no trainer comes."""
-            while not self.jobs.get(job_id).ended and _in_progress(training):
+            while not self.jobs.has_ended(job_id) and _in_progress(training):
                 time.sleep(1)
 
         @DBOS.workflow(name="train")
@@ -107,10 +109,12 @@ class Worker:
         self._whole_job = whole_job
 
     def start(self) -> None:
-        DBOS.listen_queues([*JOB_QUEUES, *([TRAINING_QUEUE] if self.trains else [])])
+        able = {TRAINING_QUEUE: self.trains, VIDEO_QUEUE: self._serves}
+        DBOS.listen_queues([*JOB_QUEUES, *filter(able.get, able)])
         DBOS.launch()
         for queue in (*JOB_QUEUES, TRAINING_QUEUE):
             DBOS.register_queue(queue, global_concurrency=1)
+        DBOS.register_queue(VIDEO_QUEUE, worker_concurrency=1)
         self._tend()
         threading.Thread(target=self._keep_tending, daemon=True).start()
 
@@ -126,7 +130,8 @@ class Worker:
             self._show_life()
 
     def enqueue(self, job: Job) -> None:
-        queue = job.modality if job.kind == "update" else f"{job.modality}-switch"
+        queues = {"update": job.modality, "identify": VIDEO_QUEUE}
+        queue = queues.get(job.kind, f"{job.modality}-switch")
         with SetWorkflowID(job.job_id):  # so that enqueuing twice runs it once
             DBOS.enqueue_workflow(queue, self._whole_job, job.job_id, job.method)
         DBOS.wake_queue(queue)

@@ -1,4 +1,4 @@
-"""The one record of every job: an update, or a switch of model versions."""
+"""The one record of every job: an update, a switch of model versions, or a video."""
 
 from collections import defaultdict
 from datetime import timedelta
@@ -15,6 +15,10 @@ from mien.store.tables import UNFINISHED, job_samples, jobs, now, people, sample
 
 ABANDONED_AFTER = timedelta(hours=1)
 NOT_PROMOTED = {"promoted": False}
+AFTER_CANCELLING = {
+    "update": "Its samples are enrolled all the same",
+    "identify": "The video is erased",
+}
 
 
 def add_job(
@@ -37,6 +41,10 @@ class Jobs:
             raise NotFound("There is no such job. GET /jobs lists them.")
         return self._with_people(job_of(row))
 
+    def has_ended(self, job_id: str) -> bool:
+        """A video's job may also have been deleted."""
+        return not self.database.row(sa.select(jobs.c.id).where(jobs.c.id == job_id, UNFINISHED))
+
     def newest(self, limit: int, kind: JobKind | None = None) -> list[Job]:
         query = jobs.select().order_by(jobs.c.created_at.desc()).limit(limit)
         rows = self.database.rows(query.where(jobs.c.kind == kind) if kind else query)
@@ -49,7 +57,7 @@ class Jobs:
 
     def cancel(self, key_name: str, job_id: str) -> Job:
         kind = self.get(job_id).kind
-        kept = "Its samples are enrolled all the same" if kind == "update" else "The model stays"
+        kept = AFTER_CANCELLING.get(kind, "The model stays")
         with self.database.write() as write:
             if not _end(write.connection, job_id, "cancelled", f"Cancelled. {kept}."):
                 raise Conflict(
@@ -92,5 +100,5 @@ class Jobs:
 
 
 def _end(connection: sa.Connection, job_id: str, status: str, reason: str) -> bool:
-    ended = jobs.update().values(status=status, reason=reason, result=NOT_PROMOTED)
+    ended = jobs.update().values(status=status, reason=reason, result=NOT_PROMOTED, ended_at=now())
     return bool(connection.execute(ended.where(jobs.c.id == job_id, UNFINISHED)).rowcount)

@@ -36,5 +36,10 @@ def kind_of(file: IO[bytes]) -> Kind:
     return next((kind for mark, kind in _SIGNATURES if re.match(mark, head, re.DOTALL)), "other")
 
 
+def is_video(file: IO[bytes]) -> bool:
+    """Or else something that cannot be read at all."""
+    return kind_of(file) in ("video", "other")
+
+
 def may_hold_frames(picture: IO[bytes]) -> bool:
     return re.match(_MAY_HOLD_FRAMES, _head(picture), re.DOTALL) is not None

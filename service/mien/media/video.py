@@ -1,7 +1,9 @@
-"""A video as a stream of small upright RGB frames."""
+"""A video as a stream of timed frames, which become upright RGB only if they are looked at."""
 
+from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO
 
 import av
@@ -18,28 +20,59 @@ from mien.media.timing import FRAME_RATE, repeats, tick_at
 
 # FFmpeg's demuxers that open nothing but the file itself. A playlist would name other files.
 FORMATS = "mov,avi,matroska,mpegts,mpeg,asf,flv,dhav,h264,hevc,m4v,mpegvideo"
-LONG_SIDE = 480
 _MAX_FRAME_RATE = 250
 _CLOCK_JUMP_SECONDS = 10
 _STREAMS = ("mpegts", "mpeg", "dhav", "h264", "hevc", "m4v", "mpegvideo")  # state no duration
-# The decoder's reference frames, for each pixel; and the frames that share a background.
-_BYTES_PER_PIXEL, _BYTES_OF_SMALL_FRAMES = 40, 180 * 10**6
+# For each pixel, the decoder's frames and those between two searches; and the networks' work.
+_BYTES_PER_PIXEL, _BYTES_OF_NETWORKS = 56, 60 * 10**6
+
+
+Matrix = tuple[int, int, int, int]  # a, b, c and d: the pixel at x, y is shown at ax + cy, bx + dy
+
+
+class _Display:
+    """How a stream's frames are shown. The first sets it, though a stream may change its size."""
+
+    def __init__(self, first: av.VideoFrame, aspect: float) -> None:
+        a, b, _, _ = self._matrix = _display_matrix(first)
+        self._turned = abs(b) > abs(a)
+        stored = first.height, max(1, round(first.width * aspect))
+        self.size = (stored[1], stored[0]) if self._turned else stored
+        self._reformatters = defaultdict[tuple[int, int], VideoReformatter](VideoReformatter)
+
+    def __call__(self, frame: av.VideoFrame, height: int, width: int) -> Pixels:
+        size = (height, width) if self._turned else (width, height)
+        rgb = self._reformatters[size].reformat(frame, *size, "rgb24", interpolation="AREA")
+        return _as_displayed(np.asarray(rgb.to_ndarray()), *self._matrix)
 
 
 @dataclass(frozen=True)
 class Frame:
-    pixels: Pixels
-    scale: float  # of these pixels against the upright original
-    tick: int  # since the first frame, at 25 a second
-    repeats: int  # the ticks that it stands for
+    seconds: float  # since the first frame
+    repeats: int  # the frames that it stands for, at 25 a second
+    _decoded: av.VideoFrame
+    _display: _Display
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Upright: height and width."""
+        return self._display.size
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return self.resized(*self.size)
+
+    def resized(self, height: int, width: int) -> Pixels:
+        return self._display(self._decoded, height, width)
 
 
 class Video:
     """Once its frames are read, it knows how much of the file played."""
 
-    def __init__(self, file: IO[bytes], limits: Limits) -> None:
-        self._file, self._limits = file, limits
-        self.seconds, self.damaged = 0.0, False
+    def __init__(self, file: IO[bytes], limits: Limits, limit: str = "max_video_seconds") -> None:
+        """`limit` names the setting that bounds its length."""
+        self._file, self._limits, self._limit = file, limits, limit
+        self.seconds, self.stated_seconds, self.damaged = 0.0, 0.0, False
 
     def frames(self) -> Generator[Frame]:
         heavy_if(True)
@@ -47,17 +80,18 @@ class Video:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or stream.cctx is None:
                 raise BadInput("the file has no video track that can be read. Send a video.")
-            self._check_duration(stated := _stated_seconds(container, stream))
+            self.stated_seconds = _stated_seconds(container, stream)
+            self._check_duration(self.stated_seconds)
             check_frame_size(stream.cctx.width, stream.cctx.height, self._limits)
             stream.cctx.thread_type = "AUTO"
             pixels = stream.cctx.width * stream.cctx.height
             stream.cctx.thread_count = 2 if pixels > 2**22 else 4  # each holds frames of its own
-            with decoding(0, pixels * _BYTES_PER_PIXEL + _BYTES_OF_SMALL_FRAMES):
+            with decoding(0, pixels * _BYTES_PER_PIXEL + _BYTES_OF_NETWORKS):
                 timed = self._timed(self._decoded(container, stream), stream)
                 yield from self._resampled(timed, float(stream.sample_aspect_ratio or 1))
         if not self.seconds:
             raise BadInput("the video is truncated or damaged: no frame plays. Save it again.")
-        self.damaged |= self.seconds < 0.9 * stated - 0.5
+        self.damaged |= self.seconds < 0.9 * self.stated_seconds - 0.5
 
     def _open(self) -> InputContainer:
         known = kind_of(self._file) == "video"
@@ -124,26 +158,20 @@ class Video:
     def _resampled(
         self, timed: Iterator[tuple[float, av.VideoFrame]], aspect: float
     ) -> Iterator[Frame]:
-        reformatter, last_tick = VideoReformatter(), -1
+        display, last_tick = None, -1
         for seconds, frame in timed:
-            if last_tick < 0:  # a stream may change its size later
-                scale = min(1, LONG_SIDE / max(frame.width * aspect, frame.height))
-                width, height = (
-                    max(1, round(n * scale)) for n in (frame.width * aspect, frame.height)
-                )
-                matrix = _display_matrix(frame)
+            if display is None:
+                display = _Display(frame, aspect)
+                check_frame_size(*display.size[::-1], self._limits)
             if count := repeats(tick := tick_at(seconds), last_tick):
-                small = reformatter.reformat(frame, width, height, "rgb24", interpolation="AREA")
-                yield Frame(
-                    _as_displayed(np.asarray(small.to_ndarray()), *matrix), scale, tick, count
-                )
+                yield Frame(seconds, count, frame, display)
                 last_tick = tick
 
     def _check_duration(self, seconds: float) -> None:
-        if seconds > self._limits.max_video_seconds:
+        if seconds > (most := getattr(self._limits, self._limit)):
             raise TooLarge(
-                f"the video is over the limit of {self._limits.max_video_seconds:g} seconds. "
-                "Trim it, or raise MIEN_MAX_VIDEO_SECONDS."
+                f"the video is over the limit of {most:g} seconds. "
+                f"Trim it, or raise MIEN_{self._limit.upper()}."
             )
 
 
@@ -165,8 +193,7 @@ def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
     return seconds - max(container.start_time or 0, 0) / av.time_base
 
 
-def _display_matrix(frame: av.VideoFrame) -> tuple[int, int, int, int]:
-    """a, b, c and d: the pixel at x, y is shown at ax + cy, bx + dy."""
+def _display_matrix(frame: av.VideoFrame) -> Matrix:
     if (stored := frame.side_data.get("DISPLAYMATRIX")) is None:
         return 1, 0, 0, 1
     a, b, _, c, d, *_ = np.frombuffer(bytes(stored), np.int32).tolist()

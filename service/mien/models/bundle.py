@@ -51,7 +51,7 @@ class Preprocessing(BaseModel):
 
 class Manifest(BaseModel):
     format: Literal[1, 2] = 2  # format 1 has no `background` and no `preprocessing`
-    role: Space | Literal["parser", "finder"]
+    role: Space | Literal["parser", "detector"]
     input_size: tuple[int, int]
     dimensions: int
     kept_classes: tuple[int, ...] | None = None  # CDM's, where the model uses it

@@ -8,7 +8,7 @@ PURPOSE = {
     "changed": "Embeds a person's picture with the clothes blanked out (`clothes=changed`).",
     "same": "Embeds a person's picture, clothes included (`clothes=same`).",
     "gait": "Embeds a walk from its aligned silhouettes.",
-    "finder": "Finds the people in a wide photo.",
+    "detector": "Finds the people in a picture, and says whether each one's whole body shows.",
     "parser": "Labels a person's picture: background, hair, skin, shoes, clothes, carried things.",
 }
 

@@ -57,7 +57,7 @@ def check_reference(manifest: Manifest, values: Vectors) -> None:
 
 
 def checked_session(bundle: Bundle, threads: int) -> Session:
-    """For a model that takes a plain picture, as the parser and the finder do."""
+    """For a model that takes a plain picture, as the parser and the detector do."""
     manifest = bundle.manifest
     with trial_run(manifest):
         session = Session(bundle.files[MODEL], threads)

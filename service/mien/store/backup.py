@@ -11,7 +11,14 @@ from mien.core.errors import BadInput, Conflict
 from mien.store import tables
 from mien.store.database import Database
 
-_NOT_COPIED = (tables.changes, tables.workers)
+# Videos and their results must not outlive their expiry in a backup.
+_NOT_COPIED = (
+    tables.changes,
+    tables.workers,
+    tables.footage,
+    tables.sightings,
+    tables.sighting_matches,
+)
 
 
 def back_up(database: Database, file: Path) -> None:
@@ -49,8 +56,9 @@ def _copy(source: Database, target: Database) -> None:
             write.connection.execute(table.delete())
             if table in _NOT_COPIED:
                 continue
+            kept = table.c.kind != "identify" if table is tables.jobs else sa.true()
             for rows in (
-                reader.execute(table.select().execution_options(yield_per=200))
+                reader.execute(table.select().where(kept).execution_options(yield_per=200))
                 .mappings()
                 .partitions()
             ):

@@ -172,6 +172,7 @@ jobs = sa.Table(
     sa.Column("reason", sa.Text),
     _required("result", sa.JSON, server_default="{}"),
     _required("created_at", Moment, default=now),
+    sa.Column("ended_at", Moment),
 )
 
 UNFINISHED = jobs.c.status.in_(("queued", "running"))
@@ -196,6 +197,37 @@ uploads = sa.Table(
     _required("digest", sa.Text),
     _required("modality", sa.Text),
     _required("content", sa.LargeBinary),
+)
+
+# A video, in pieces, until its job ends.
+footage = sa.Table(
+    "footage",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    _required("created_at", Moment, default=now),
+    _required("content", sa.LargeBinary),
+)
+
+# Each appearance in that video, until the result expires.
+sightings = sa.Table(
+    "sightings",
+    metadata,
+    _owned_by("job", "jobs.id", primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("reason", sa.Text),
+    _required("described", sa.JSON),
+    _required("path", sa.JSON),
+)
+
+sighting_matches = sa.Table(
+    "sighting_matches",
+    metadata,
+    _owned_by("job", "jobs.id", primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("place", sa.Integer, primary_key=True),
+    _owned_by("sample", "samples.id", index=True),
+    _required("score", sa.Float),
 )
 
 workers = sa.Table(

@@ -29,7 +29,7 @@ COMPARED_AT = 0.1  # of the progress
 
 def submit_install(database: Database, key_name: str, bundle: Bundle, force: bool) -> str:
     space = bundle.manifest.role
-    if space == "parser" or space == "finder":
+    if space == "parser" or space == "detector":
         raise BadInput("This bundle embeds nobody. Install a `changed`, `same` or `gait` one.")
     Embedder.checked(bundle, threads=1)
     if not bundle.manifest.calibration:

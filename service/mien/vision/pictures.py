@@ -1,28 +1,28 @@
-"""A still picture to the person's crop."""
+"""A still picture to an observation of its one person, or of each of its people."""
 
 from dataclasses import replace
 from typing import IO
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from mien.core.box import Box
 from mien.core.errors import BadInput, naming
 from mien.core.limits import Limits
-from mien.core.observation import Crop
-from mien.core.parsing import FILLS
+from mien.core.observation import Crop, Observation
 from mien.core.pixels import Pixels
 from mien.media.images import decode_labels, open_image, upright_rgb, upright_size
-from mien.vision.crops import MAX_HEIGHT, MAX_WIDTH, normalise_crop
-from mien.vision.finder import LAST_RESORT, Finder
+from mien.vision import crops
+from mien.vision.crops import BYSTANDER, MARGIN, MAX_HEIGHT, MAX_WIDTH, crop_around, normalise_crop
+from mien.vision.detector import MOST_ROWS, SURE, WHOLE, Detector
 from mien.vision.parser import Parser
 
 CROP_ASPECT = 1.9  # height over width; no camera makes a photo this narrow
-CROP_FILLS = 0.8  # of the height
-SHARP_HEIGHT = 192  # a smaller person is decoded again, at full size
-MARGIN = 0.03
+CROP_FILLS, BOX_FILLS = 0.8, 0.5  # of the height
 LEAST_MASKED = 0.1  # of a box, for the mask to show a person there
 _LABEL_BYTES = 8  # a pixel, to shrink a mask
+_NOBODY = "no person was found in it. Show someone from head to foot, or mark them with `box`."
 
 
 def read_crop(
@@ -32,68 +32,106 @@ def read_crop(
     return _cut(file, limits, box, _labels(mask, limits) if mask else None)
 
 
-def find_crop(file: IO[bytes], limits: Limits, parser: Parser, finder: Finder) -> tuple[Crop, Box]:
-    """The one person in a picture, which may be a crop already or a wide photo."""
+def judged(crop: Crop, box: Box, detector: Detector, parser: Parser) -> Observation:
+    """A crop that someone else has cut, with what is poor about it."""
+    found = detector.in_crop(crop.pixels)
+    filling = found.boxes[:, 3] - found.boxes[:, 1] >= BOX_FILLS * len(crop.pixels)
+    if filling.any() and found.wholeness[filling].max() >= WHOLE:
+        return Observation(crops=(crop,), box=box)
+    if filling.any():
+        return Observation(crops=(crop,), box=box, poor=crops.PART_OF_A_BODY)
+    crop = replace(crop, parsing=(parsing := parser(crop.pixels)))  # for a second opinion
+    return Observation(
+        crops=(crop,), box=box, poor=None if parsing.shows_a_person else crops.NOBODY
+    )
+
+
+def people_in_picture(
+    file: IO[bytes], limits: Limits, detector: Detector, parser: Parser
+) -> list[Observation]:
+    """Left to right. The picture may be a crop already."""
     with open_image(file, limits) as image:
         width, height = upright_size(image)
-        pixels = upright_rgb(image, height / LAST_RESORT)
-        whole, scale = Box(0, 0, width, height), len(pixels) / height
-        filled = None  # the whole picture as a crop, if a person fills it
-        if height >= width:
-            crop = normalise_crop(pixels)
-            crop = replace(crop, parsing=(parsing := parser(crop.pixels)))
-            # A small, narrow picture is likely a detector's crop, which may have lost its head.
-            small, narrow = height <= MAX_HEIGHT, height >= CROP_ASPECT * width
-            if parsing.shows_a_person or (small and narrow and parsing.body_height > FILLS):
-                filled = crop
-            if filled and narrow and (small or parsing.body_height > CROP_FILLS):
-                return filled, whole
-        found = finder(pixels, confirm=lambda box: parser(box.cut(pixels)).shows_a_person)
-        if filled and not found:
-            return filled, whole
-        box = _only_one([box.scaled(1 / scale) for box in found], whole)
-        if scale == 1 or box.height * scale >= SHARP_HEIGHT:
-            return normalise_crop(box.scaled(scale).cut(pixels)), box
-    return _cut(file, limits, box, None)
+        pixels = upright_rgb(image, height / MOST_ROWS)
+        whole, narrow = Box(0, 0, width, height), height >= CROP_ASPECT * width
+        # A small, narrow picture is likely a detector's crop, with passers-by in it or not.
+        small_crop = narrow and height <= MAX_HEIGHT
+        found = None if small_crop else detector(pixels, (height, width))
+        found = found and found.only(found.chances >= SURE)
+        boxes = [Box.around(row) for row in found.boxes] if found else []
+        if (narrow and any(box.height > CROP_FILLS * height for box in boxes)) or (
+            height >= width and not boxes
+        ):
+            seen = judged(normalise_crop(pixels), whole, detector, parser)
+            return [] if seen.poor == crops.NOBODY else [seen]
+        if not found or not boxes:
+            return []
+        shrink = max(1, min(box.height for box in boxes) / crops.SHARP_HEIGHT)
+        wholeness = found.wholeness
+        if len(pixels) * shrink >= height:
+            return _observations(pixels, height, boxes, wholeness)
+    with open_image(file, limits) as image:  # again, since its people need more pixels
+        return _observations(upright_rgb(image, shrink), height, boxes, wholeness)
+
+
+def _observations(
+    pixels: Pixels, height: int, boxes: list[Box], wholeness: NDArray[np.float32]
+) -> list[Observation]:
+    """`pixels` may be fewer than those of the picture, of this height, that the boxes are on."""
+    return [
+        Observation(
+            crops=(crop_around(pixels, box.scaled(len(pixels) / height)),),
+            box=box,
+            poor=crops.fault_of(box, whole >= WHOLE),
+        )
+        for box, whole in sorted(zip(boxes, wholeness.tolist(), strict=True))
+    ]
+
+
+def the_one_in_picture(people: list[Observation]) -> Observation:
+    """Not the small people in the background, nor parts of those whom the edge cuts."""
+    people = [seen for seen in people if not seen.poor or _is_tallest(seen, people)]
+    boxes = [seen.box for seen in people if seen.box]
+    chosen = _only_one(boxes)
+    return people[boxes.index(chosen)]
+
+
+def _is_tallest(seen: Observation, people: list[Observation]) -> bool:
+    return seen is max(people, key=lambda other: other.box.height if other.box else 0)
 
 
 def find_masked_crop(
-    file: IO[bytes], mask: IO[bytes], limits: Limits, finder: Finder
+    file: IO[bytes], mask: IO[bytes], limits: Limits, detector: Detector
 ) -> tuple[Crop, Box]:
-    """As `find_crop`, with the mask in the parser's place."""
+    """The one person whom a mask marks."""
     labels = _labels(mask, limits)
     height, width = labels.shape
-    whole, marked = Box(0, 0, width, height), Box(*cv2.boundingRect(labels))
+    marked = Box(*cv2.boundingRect(labels))
     small_and_narrow = CROP_ASPECT * width <= height <= MAX_HEIGHT
     if small_and_narrow or (height >= width and marked.height > CROP_FILLS * height):
         return _cut(file, limits, None, labels)
     with open_image(file, limits) as image:
         _check_size(labels, *upright_size(image))
-        pixels = upright_rgb(image, height / LAST_RESORT)
-        to_original = height / len(pixels)
-
-        def is_marked(box: Box) -> bool:
-            box = box.scaled(to_original)
-            return int(np.count_nonzero(box.cut(labels))) > LEAST_MASKED * box.area
-
-        people = [box.scaled(to_original) for box in finder(pixels, is_marked) if is_marked(box)]
-    del image, pixels  # before the picture is decoded again, at full size
+        found = detector(upright_rgb(image, height / MOST_ROWS), (height, width))
+    del image  # before the picture is decoded again, at full size
+    boxes = sorted(Box.around(row) for row in found.boxes[found.chances >= SURE])
+    people = [box for box in boxes if np.count_nonzero(box.cut(labels)) > LEAST_MASKED * box.area]
     if not people and marked.area:
         people = [marked]
-    return _cut(file, limits, _only_one(people, whole), labels)
+    return _cut(file, limits, _only_one(people).grown(MARGIN).clipped(width, height), labels)
 
 
-def _only_one(people: list[Box], whole: Box) -> Box:
+def _only_one(people: list[Box]) -> Box:
+    tallest = max((box.height for box in people), default=0)
+    people = [box for box in people if box.height >= BYSTANDER * tallest]
     if len(people) > 1:
         raise BadInput(
             f"it shows {len(people)} people. Choose one with `box`: {'; '.join(map(str, people))}.",
             boxes=people,
         )
     if not people:
-        raise BadInput(
-            "no person was found in it. Show someone from head to foot, or mark them with `box`."
-        )
-    return people[0].grown(MARGIN).inside(whole.width, whole.height)
+        raise BadInput(_NOBODY)
+    return people[0]
 
 
 def _labels(mask: IO[bytes], limits: Limits) -> Pixels:

@@ -79,7 +79,30 @@ def ragged_edges(random: Generator, strip: Pixels) -> None:
     flat[:] = (noisy > 127) * np.uint8(255)
 
 
+def blotches(random: Generator, strip: Pixels) -> None:
+    """Patches that come and go, where the clothes are as bright as what is behind them."""
+    flat, cell = _flat(strip), random.integers(3, 9)
+    coarse = random.integers(0, 256, (HEIGHT // cell, flat.shape[1] // cell), np.uint8)
+    flat *= cv2.resize(coarse, flat.shape[::-1]) > random.uniform(15, 60)
+
+
+def lost_end(random: Generator, strip: Pixels) -> None:
+    """Without the hair or the shoes, and aligned again."""
+    top, bottom = random.integers(0, (3, 5))
+    flat = _flat(strip)
+    flat[:] = cv2.resize(flat[top : HEIGHT - bottom], flat.shape[::-1])
+
+
 FLAWS = (thicken_or_thin, holes, shadow, ragged_edges)
+# Of each flaw in a rough twin.
+ROUGH_CHANCES = {
+    lost_end: 0.2,
+    shadow: 0.15,
+    thicken_or_thin: 0.8,
+    ragged_edges: 0.5,
+    holes: 0.15,
+    blotches: 0.4,
+}
 
 
 def viewed(random: Generator, strip: Pixels, mirror: bool, moved: bool) -> Pixels:
@@ -93,8 +116,10 @@ def viewed(random: Generator, strip: Pixels, mirror: bool, moved: bool) -> Pixel
         down = down + tilt * HEIGHT * depth * (1 - depth) + lean * -0.5 * across
     columns = (-across if mirror else across) + (CELL - 1) / 2
     offsets = np.arange(strip.shape[1], dtype=np.float32)[:, None, None] * CELL
-    map_x = (columns + offsets).reshape(-1, WIDTH).astype(np.float32)
-    map_y = np.tile(down, (strip.shape[1], 1)).astype(np.float32)
+    if moved:  # a rough outline is centred a little differently in each frame
+        offsets += random.normal(0, random.uniform(0, 0.5), offsets.shape).astype(np.float32)
+    map_x = (columns + offsets).reshape(-1, WIDTH).astype(np.float32, copy=False)
+    map_y = np.tile(down, (strip.shape[1], 1)).astype(np.float32, copy=False)
     stacked = cv2.remap(_flat(strip), map_x, map_y, cv2.INTER_LINEAR)
     return np.asarray(stacked, np.uint8).reshape(-1, HEIGHT, WIDTH)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 
 from mien.core.pixels import Pixels
 from mien.embedding.windows import WINDOW
@@ -12,8 +13,8 @@ from mien_training.data.people import PersonSampler
 from mien_training.recipe import GaitRecipe
 
 
-def draw_set(random: np.random.Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
-    """Elements spread over one window of the walk, augmented: [elements, 64, 44, span]."""
+def _dressed_strip(random: Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
+    """Elements spread over one window of the walk, perhaps with a drawn coat or bag."""
     length = min(len(walk), WINDOW)
     places = (np.arange(recipe.set_size) + random.random(recipe.set_size)) / recipe.set_size
     centres = random.integers(len(walk) - length + 1) + (places * length).astype(int)
@@ -24,12 +25,23 @@ def draw_set(random: np.random.Generator, walk: Pixels, span: int, recipe: GaitR
         augment.coat(random, strip)
     if random.random() < recipe.outfit / 3:
         augment.bag(random, strip)
-    for flaw in augment.FLAWS:
-        if random.random() < recipe.degrade:
+    return strip
+
+
+def _filmed(random: Generator, strip: Pixels, span: int, recipe: GaitRecipe, rough: bool) -> Pixels:
+    """[elements, 64, 44, span]."""
+    strip = strip.copy()
+    chances = augment.ROUGH_CHANCES if rough else dict.fromkeys(augment.FLAWS, recipe.degrade)
+    for flaw, chance in chances.items():
+        if random.random() < chance:
             flaw(random, strip)
-    mirror, moved = random.random(2) < (recipe.mirror, 2 * recipe.degrade)
+    mirror, moved = random.random(2) < (recipe.mirror, 0.5 if rough else 2 * recipe.degrade)
     frames = augment.viewed(random, strip, mirror, moved)
     return frames.reshape(-1, span, *frames.shape[1:]).transpose(0, 2, 3, 1)
+
+
+def draw_set(random: Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
+    return _filmed(random, _dressed_strip(random, walk, span, recipe), span, recipe, rough=False)
 
 
 class GaitBatches:
@@ -45,10 +57,14 @@ class GaitBatches:
             [r.person for r in recordings], [r.condition for r in recordings]
         )
 
-    def __call__(self, random: np.random.Generator, progress: float) -> list[np.ndarray]:
+    def __call__(self, random: Generator, progress: float) -> list[np.ndarray]:
         recipe = self.recipe
         if progress < recipe.early_share:
             recipe = recipe.model_copy(update={"set_size": recipe.early_set_size})
         drawn = list(self.sampler.draw(random, recipe.people_per_batch, recipe.samples_per_person))
-        sets = [draw_set(random, self.walks[n], self.span, recipe) for _, n in drawn]
-        return [np.stack(sets), np.array([person for person, _ in drawn])]
+        strips = [_dressed_strip(random, self.walks[n], self.span, recipe) for _, n in drawn]
+        twinned = random.permutation(len(drawn))[: round(recipe.twins * len(drawn))]
+        sets = [_filmed(random, strip, self.span, recipe, rough=False) for strip in strips]
+        sets += [_filmed(random, strips[n], self.span, recipe, rough=True) for n in twinned]
+        people = np.array([person for person, _ in drawn])
+        return [np.stack(sets), np.append(people, people[twinned]), twinned]

@@ -25,21 +25,22 @@ from mien.vision.silhouettes import HEIGHT, WIDTH
 from mien_training.data import sources
 from mien_training.data.crops import Crops
 from mien_training.data.people import subset
+from mien_training.detector.photos import pascal_files, read_photo
 from mien_training.export.calibration import gait_calibration
 from mien_training.export.convert import Feed, convert
-from mien_training.export.graphs import FinderGraph, GaitGraph, ParserGraph
+from mien_training.export.graphs import DetectorGraph, GaitGraph, ParserGraph
 from mien_training.export.reference import TorchEmbedder, gait_graph, restore_network
-from mien_training.networks.finder import FinderNetwork
+from mien_training.networks.detector import DetectorNetwork
 from mien_training.networks.parser import ParserNetwork
-from mien_training.parser.ccp import read_ccp
 from mien_training.parser.quality import parser_figures
 from mien_training.provenance import provenance
-from mien_training.recipe import FinderRecipe, GaitRecipe, ImageRecipe, ParserRecipe, Recipe
+from mien_training.recipe import DetectorRecipe, GaitRecipe, ImageRecipe, ParserRecipe, Recipe
 from mien_training.run import Run
 from mien_training.weights import trainable_file
 
 BATCH_SIZES = (3, 1, 2, 8, *[8] * 20)
 WALK_LENGTHS = (80, 9, 28, 131, *[60] * 12)
+DETECTOR_SIZES = ((160, 128), (384, 640), (256, 192))
 CALIBRATION_WALKS, CALIBRATION_CROPS = 600, 3000
 
 
@@ -51,8 +52,8 @@ def export(run: Run, int8: bool = True) -> Bundle:
         return _export_image(run, run.recipe, int8)
     if isinstance(run.recipe, GaitRecipe):
         return _export_gait(run, run.recipe, int8)
-    if isinstance(run.recipe, FinderRecipe):
-        return _export_finder(run, run.recipe, int8)
+    if isinstance(run.recipe, DetectorRecipe):
+        return _export_detector(run, run.recipe)
     return _export_parser(run, run.recipe, int8)
 
 
@@ -168,12 +169,18 @@ def _export_parser(run: Run, recipe: ParserRecipe, int8: bool) -> Bundle:
     )
 
 
-def _export_finder(run: Run, recipe: FinderRecipe, int8: bool) -> Bundle:
-    assert run.ccp, "training needed it"
-    restore_network(network := FinderNetwork(), run)
-    photos, sizes = subset(read_ccp(run.ccp)[0], 24), [(160, 128), (256, 192), (384, 256)]
+def _export_detector(run: Run, recipe: DetectorRecipe) -> Bundle:
+    """Always float32: ONNX Runtime's depthwise convolutions take twice as long in int8."""
+    assert run.pascal, "training needed it"
+    restore_network(network := DetectorNetwork(), run)
+    photos = [read_photo(*pair) for pair in subset(pascal_files(run.pascal), len(DETECTOR_SIZES))]
     feeds: list[Feed] = [
-        {"pixels": resize(p.pixels, *sizes[n % 3])[None]} for n, p in enumerate(photos)
+        {"pixels": resize(photo.pixels, *size)[None]}
+        for photo, size in zip(photos, DETECTOR_SIZES, strict=False)
     ]
-    model = convert(graph := FinderGraph(network), feeds, int8, free_axes=(1, 2))
-    return _bundle(recipe, graph, {MODEL: model}, role="finder", input_size=sizes[0], dimensions=0)
+    files: dict[str, bytes] = {
+        MODEL: convert(graph := DetectorGraph(network), feeds, int8=False, free_axes=(1, 2))
+    }
+    return _bundle(
+        recipe, graph, files, role="detector", input_size=DETECTOR_SIZES[0], dimensions=0
+    )

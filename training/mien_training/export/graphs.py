@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mien.core.parsing import PARSER_SIZE
-from mien_training.networks.finder import FinderNetwork
+from mien_training.networks.detector import DetectorNetwork
 from mien_training.networks.gait import SetNetwork
 from mien_training.networks.head_zoom import unzoom
 from mien_training.networks.layers import upsample
@@ -74,11 +74,13 @@ class ParserGraph(nn.Module):
         return (upsample(self.network(pixels).softmax(1), PARSER_SIZE),)
 
 
-class FinderGraph(nn.Module):
-    def __init__(self, network: FinderNetwork) -> None:
+class DetectorGraph(nn.Module):
+    """[batch, cells, 6]: a box's corners, and the chances of a person and of a whole body."""
+
+    def __init__(self, network: DetectorNetwork) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        maps = self.network(pixels)
-        return (torch.cat([maps[:, :1].sigmoid(), maps[:, 1:]], 1),)
+        logits, boxes, _ = self.network(pixels)
+        return (torch.cat([boxes, logits.sigmoid()], 2),)

@@ -13,7 +13,7 @@ from mien.media.images import decode_image
 from mien_training.parser.photos import Photo
 
 HEAD = 4
-LEAST_HEIGHT, LEAST_ASPECT, LEAST_STRIP = 80, 1.3, 120
+LEAST_HEIGHT, LEAST_ASPECT = 80, 1.3
 _ARM = [Part.SKIN, Part.UPPER_CLOTHES, Part.CARRIED]
 # What each of Pascal's body parts may be, in the order of its labels 1 to 6.
 _CANDIDATES = [
@@ -33,12 +33,6 @@ POSSIBLE_PARTS = np.array(
 def _pixels(labels: Path) -> Pixels:
     with (labels.parents[1] / "JPEGImages" / f"{labels.stem}.jpg").open("rb") as file:
         return decode_image(file, Limits())
-
-
-def pascal_places(root: Path) -> list[Pixels]:
-    """Strips beside the people. Their vehicles, animals and furniture are what fools a finder."""
-    strips = (Photo(_pixels(path), np.load(path)).beside for path in children(root / "gt_masks"))
-    return [strip.copy() for strip in strips if strip.shape[1] >= LEAST_STRIP]
 
 
 def read_pascal(root: Path) -> list[Photo]:

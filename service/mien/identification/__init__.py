@@ -1,0 +1,1 @@
+"""Who appears in a photo or a video, and when."""

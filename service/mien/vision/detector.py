@@ -1,0 +1,78 @@
+"""Finds the people in a picture."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.core.box import Corners, areas, shared_areas
+from mien.core.pixels import Pixels
+from mien.media.resizing import resize
+from mien.models.session import Session
+
+AREA, MOST_ROWS, MOST_ENLARGEMENT = 640 * 384, 448, 2  # of the picture that the network sees
+STRIDE = 32
+FAINT, SURE = 0.15, 0.45  # a faint detection may continue a track, but starts none
+WHOLE = 0.3  # the least chance of a whole body
+SAME_BOX, INSIDE = 0.55, 0.9  # IoU; and a box's share that lies within a likelier one
+CROP_ROWS, CROP_MARGIN = 104, 12
+
+
+class Detections(NamedTuple):
+    """The likeliest first."""
+
+    boxes: Corners
+    chances: NDArray[np.float32]
+    wholeness: NDArray[np.float32]  # the chance that a whole body shows, and not a part
+
+    def only(self, which: NDArray[np.bool_]) -> "Detections":
+        return Detections(*(column[which] for column in self))
+
+    @property
+    def clarity(self) -> NDArray[np.float32]:
+        """The share of each box that no other person reaches into."""
+        shared = shared_areas(self.boxes, self.boxes) * (self.chances >= SURE / 2)
+        np.fill_diagonal(shared, 0)
+        return np.asarray(1 - shared.max(1, initial=0) / areas(self.boxes))
+
+
+def working_size(height: int, width: int) -> tuple[int, int]:
+    scale = min((AREA / (height * width)) ** 0.5, MOST_ROWS / height, MOST_ENLARGEMENT)
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+class Detector:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def __call__(self, pixels: Pixels, size: tuple[int, int] | None = None) -> Detections:
+        """The boxes are on a picture of this height and width, of which `pixels` may be a copy."""
+        size = size or pixels.shape[:2]
+        return self._search(resize(pixels, *working_size(*size)), 0, size)
+
+    def in_crop(self, pixels: Pixels) -> Detections:
+        """Much faster, for a picture that one person should fill."""
+        height, width = pixels.shape[:2]
+        columns = int(np.clip(CROP_ROWS * width / height, CROP_ROWS / 3, 2 * CROP_ROWS))
+        return self._search(resize(pixels, CROP_ROWS, columns), CROP_MARGIN, (height, width))
+
+    def _search(self, pixels: Pixels, margin: int, size: tuple[int, ...]) -> Detections:
+        rows, columns = pixels.shape[:2]
+        below, beside = (margin + -(length + 2 * margin) % STRIDE for length in (rows, columns))
+        padded = cv2.copyMakeBorder(pixels, margin, below, margin, beside, cv2.BORDER_CONSTANT)
+        cells = self.session.run(pixels=padded[None])[0]
+        cells = cells[cells[:, 4] >= FAINT]
+        boxes = ((cells[:, :4] - margin) / ((columns, rows) * 2)).clip(0, 1) * (size[::-1] * 2)
+        found = Detections(boxes.astype(np.float32), cells[:, 4], cells[:, 5])
+        return _without_repeats(found.only((boxes[:, 2:] - boxes[:, :2] >= 2).all(1)))
+
+
+def _without_repeats(found: Detections) -> Detections:
+    """Non-maximum suppression. A part of someone who is found whole is a repeat too."""
+    extents = np.c_[found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]]
+    kept = cv2.dnn.NMSBoxes(extents.tolist(), found.chances.tolist(), 0, SAME_BOX)
+    found = Detections(*(column[np.asarray(kept, int)] for column in found))
+    within = np.tril(shared_areas(found.boxes, found.boxes), -1) / areas(found.boxes)[:, None]
+    doubtful = (found.wholeness < WHOLE) | (found.chances < SURE)
+    return found.only(~((within.max(1, initial=0) > INSIDE) & doubtful))

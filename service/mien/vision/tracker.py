@@ -1,0 +1,121 @@
+"""Follows people from one searched frame to the next, by motion and by look.
+
+It stands on SciPy's assignment, since the tracker libraries that use looks need torch, and
+Roboflow's needs the OpenCV that cannot be installed beside the headless one.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mien.core.box import Corners
+from mien.core.vectors import Vectors
+from mien.vision.detector import SURE, WHOLE, Detections
+from mien.vision.motion import Kalman, Values
+
+# A pair's worth is the log of its odds against the detection being someone new.
+NEWCOMER = -7  # the log density of that, in body heights
+MISSED, FAINTNESS = (
+    3,
+    6,
+)  # what a pair loses if its track was just missed, or its detection is faint
+CLEAR_LEAD = 6  # with it over every rival, motion alone decides
+ALIKE = 0.45  # the cosine at which two looks are as likely one person's as two people's
+LOOK_WEIGHT, LOOK_LIMITS = 40, (-20, 8)
+LOOK_EVERY, KEPT_LOOKS = 1.0, 8  # seconds; looks
+OTHER_COLOURS = 22  # levels, between the blocks of two crops
+# How long a track waits: behind an obstacle, and if it left the view or was hardly seen.
+HIDDEN_SECONDS, GONE_SECONDS = 5, 0.7
+CONFIRMED_AT = 1.5  # the sum of a track's chances
+
+
+class Track:
+    def __init__(self, box: Corners) -> None:
+        self.motion, self.looks = Kalman(box), deque[Vectors](maxlen=KEPT_LOOKS)
+        self.seen_at = self.looked_at = -np.inf
+        self.colours, self.evidence, self.missed = np.zeros(0), 0.0, False
+
+    @property
+    def confirmed(self) -> bool:
+        return self.evidence >= CONFIRMED_AT
+
+    def likeness(self, look: Vectors) -> float:
+        return float(np.max(np.stack(self.looks) @ look))
+
+
+class Tracker:
+    def __init__(self, height: int, width: int) -> None:
+        self.tracks: list[Track] = []
+        self._size, self._time = np.array([width, height]), 0.0
+
+    def step(
+        self,
+        time: float,
+        found: Detections,
+        camera_shift: Values,
+        colours: list[Values],
+        look_of: Callable[[int], Vectors],
+    ) -> dict[Track, int]:
+        """Each track's detection. A look costs a network's run, so few are asked for."""
+        for track in self.tracks:
+            track.motion.predict(time - self._time, camera_shift)
+        self._time, look_of = time, cache(look_of)
+        clarity = found.clarity * np.where(found.wholeness >= WHOLE, 1, 0.5)
+        roughness = 2 - clarity
+        worth = self._by_motion(found, roughness)
+        worth += self._by_look(worth, colours, look_of) * clarity**2
+        chosen = zip(*linear_sum_assignment(worth.clip(0), maximize=True), strict=True)
+        pairs = {self.tracks[row]: int(column) for row, column in chosen if worth[row, column] > 0}
+        for track, number in pairs.items():
+            track.motion.correct(found.boxes[[number]], roughness[number])
+        for number in sorted(set(np.flatnonzero(found.chances >= SURE)) - set(pairs.values())):
+            self.tracks.append(track := Track(found.boxes[[number]]))
+            pairs[track] = int(number)
+        for track in self.tracks:
+            track.missed = track not in pairs
+        for track, number in pairs.items():
+            track.seen_at, track.colours = time, colours[number]
+            track.evidence += float(found.chances[number])
+            due = time - track.looked_at >= LOOK_EVERY and clarity[number] > 0.75
+            if due or not track.looks:
+                track.looks.append(look_of(number))
+                track.looked_at = time
+        return pairs
+
+    def drop_ended(self) -> list[Track]:
+        def has_ended(track: Track) -> bool:
+            in_view = np.all((track.motion.place[:2] > 0) & (track.motion.place[:2] < self._size))
+            patience = HIDDEN_SECONDS if track.confirmed and in_view else GONE_SECONDS
+            return self._time - track.seen_at > patience
+
+        ended = list(filter(has_ended, self.tracks))
+        self.tracks = [track for track in self.tracks if track not in ended]
+        return ended
+
+    def _by_motion(self, found: Detections, roughness: Values) -> Values:
+        """[tracks, detections]."""
+        densities = [
+            track.motion.log_density(found.boxes, roughness) - MISSED * track.missed
+            for track in self.tracks
+        ]
+        worth = np.reshape(densities, (len(self.tracks), len(found.boxes))) - NEWCOMER
+        return np.asarray(worth - FAINTNESS * (found.chances < SURE))
+
+    def _by_look(
+        self, worth: Values, colours: list[Values], look_of: Callable[[int], Vectors]
+    ) -> Values:
+        """Zero for the pairs that motion has settled, one way or the other."""
+        evidence = np.zeros_like(worth)
+        for column, own in enumerate(worth.T):
+            if own.max(initial=-np.inf) <= -LOOK_LIMITS[1] / 2:
+                continue
+            track, (*_, second, best) = self.tracks[own.argmax()], np.sort(np.append(own, 0))
+            leads = best - max(second, *np.delete(worth[own.argmax()], column), 0) >= CLEAR_LEAD
+            changed = np.abs(track.colours - colours[column]).mean() > OTHER_COLOURS
+            if track.missed or changed or not leads:
+                likeness = np.array([other.likeness(look_of(column)) for other in self.tracks])
+                evidence[:, column] = np.clip(LOOK_WEIGHT * (likeness - ALIKE), *LOOK_LIMITS)
+        return evidence

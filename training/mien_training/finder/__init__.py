@@ -1,1 +1,0 @@
-"""The person finder, trained on scenes put together from CCP and from person crops."""
