@@ -81,7 +81,9 @@ class PeoplePage(BaseModel):
 
 class Match(BaseModel):
     person_id: str = Field(examples=["ada"])
-    score: float = Field(description="0 is a usual stranger's, and 1 an enrolled file's.", examples=[0.71])
+    score: float = Field(
+        description="0 is a usual stranger's, and 1 an enrolled file's.", examples=[0.71]
+    )
     sample_id: int = Field(examples=[17])
 
 

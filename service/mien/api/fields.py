@@ -12,7 +12,7 @@ from mien.core.errors import BadInput
 from mien.core.names import clean_name, optional_name
 from mien.core.observation import Observation
 from mien.embedding.windows import windows
-from mien.gallery.search import Question
+from mien.gallery.decision import Question
 from mien.schemas import Clothes
 
 LARGEST_ID = 2**63 - 1
@@ -56,7 +56,11 @@ class Body(BaseModel):
 
 
 def read_upload(
-    call: Context, file: UploadFile, box: str | None = None, mask: UploadFile | None = None, time: float | None = None
+    call: Context,
+    file: UploadFile,
+    box: str | None = None,
+    mask: UploadFile | None = None,
+    time: float | None = None,
 ) -> Observation:
     given = mask if mask and (mask.size or mask.filename) else None  # a form's untouched file input
     where = Box.parse(box) if box and box.strip() else None

@@ -31,7 +31,9 @@ class Merge(fields.Body):
 def enrol(
     call: Call,
     person_id: Annotated[str, Form(examples=["ada"])],
-    file: Annotated[list[UploadFile], File(description="Pictures, videos or walks of this person.")],
+    file: Annotated[
+        list[UploadFile], File(description="Pictures, videos or walks of this person.")
+    ],
     covariate: fields.Covariate = None,
     camera: fields.Camera = None,
     box: fields.BoxText = None,

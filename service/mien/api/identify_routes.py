@@ -1,7 +1,8 @@
 """Everyone in a photo, and every appearance in a video."""
 
-from fastapi import File, Response, UploadFile
 from typing import Annotated
+
+from fastapi import File, Response, UploadFile
 
 from mien.api import fields
 from mien.api.guard import Call, guarded_router

@@ -8,6 +8,7 @@ import prometheus_client as prometheus
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mien.api.problems import problem
+from mien.gallery.decision import threshold
 from mien.service import Service
 
 SAFE_HEADERS = [
@@ -44,7 +45,7 @@ class Metrics:
             values = (
                 served.index.people,
                 served.index.samples,
-                served.threshold.current(),
+                threshold(service.settings.stranger_rate, served.index.people),
                 served.version.number,
             )
             for gauge, value in zip(self._gauges, values, strict=True):

@@ -4,16 +4,13 @@ import base64
 import uuid
 from typing import Annotated
 
-from fastapi import File, Form, Response, UploadFile
+from fastapi import File, Response, UploadFile
 
-from mien.access.answers import check_top_k
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
 from mien.core.errors import BadInput, naming
-from mien.core.names import optional_name
 from mien.core.spaces import CUE_OF, modality_of
 from mien.embedding.explanation import explain
-from mien.gallery.search import Question, compare, search
 from mien.media.png import png
 from mien.schemas import Answer, Embedding, Explanation, Verification
 
@@ -75,10 +72,14 @@ def verify(
         fields.read_upload(call, file[0], first_box, time=first_time),
         fields.read_upload(call, file[1], second_box, time=second_time),
     )
-    if not (shared := [space for space in first.spaces(clothes) if space in second.spaces(clothes)]):
+    if not (
+        shared := [space for space in first.spaces(clothes) if space in second.spaces(clothes)]
+    ):
         raise BadInput("A picture cannot be compared with silhouettes. Send two of one kind.")
     searcher = call.service.live.searcher()
-    found = searcher.compare(*(searcher.probes(seen, clothes) for seen in (first, second)), question)
+    found = searcher.compare(
+        *(searcher.probes(seen, clothes) for seen in (first, second)), question
+    )
     answer = Verification(
         **found.verdict,
         query_id=uuid.uuid4().hex,
@@ -92,7 +93,11 @@ def verify(
 
 @router.post("/embed", response_model=Embedding)
 def embed(
-    call: Call, file: fields.Media, box: fields.BoxText = None, mask: fields.Mask = None, time: fields.Time = None
+    call: Call,
+    file: fields.Media,
+    box: fields.BoxText = None,
+    mask: fields.Mask = None,
+    time: fields.Time = None,
 ) -> Response:
     """A picture's or a walk's vector for each of its cues. The file is not kept."""
     observation = fields.read_upload(call, file, box, mask, time)

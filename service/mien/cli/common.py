@@ -99,7 +99,9 @@ def print_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         text = str(cell) if isinstance(cell, Path) else cell
         return f"'{text}" if isinstance(text, str) and text.startswith(tuple("=+-@\t\r")) else text
 
-    csv.writer(sys.stdout, lineterminator="\n").writerows(map(as_text, r) for r in (headings, *rows))
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        map(as_text, r) for r in (headings, *rows)
+    )
 
 
 def print_records(records: "Iterable[BaseModel]", fields: Sequence[str], as_json: bool) -> None:

@@ -2,32 +2,23 @@
 
 import threading
 from collections import deque
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
-from mien.core.observation import Observation
 from mien.core.spaces import SPACES, Space
-from mien.core.vectors import Vectors
 from mien.embedding.embedder import Embedder
 from mien.gallery.bundles import load_bundle
-from mien.gallery.index import VectorIndex
-from mien.gallery.slots import Numbers
-from mien.gallery.stored_vectors import StoredVectors
-from mien.gallery.threshold import Threshold
+from mien.gallery.search import Searcher
+from mien.gallery.served import REVISION, Served
 from mien.gallery.versions import ACTIVE, STILL_UPCOMING, Version, load_version
 from mien.settings import Settings
 from mien.store.database import Database, Row
-from mien.store.tables import changes, state, upcoming, versions
+from mien.store.tables import state, upcoming, versions
 
-_REVISION = sa.select(state.c.revision)
 _STATE = ACTIVE.add_columns(versions.c.activated_by, state.c.revision).join(state, sa.true())
 _TO_PREPARE = sa.select(upcoming.c.job).where(upcoming.c.embedded, STILL_UPCOMING)
-_CHANGED = sa.select(changes.c.sample).where(
-    changes.c.revision.between(sa.bindparam("first"), sa.bindparam("last"))
-)
 
 
 class Embedders:
@@ -48,43 +39,6 @@ class Embedders:
             return embedder
 
 
-class Served:
-    """One version with its own index, so that a query that holds it cannot mix versions."""
-
-    def __init__(
-        self, database: Database, version: Version, embedder: Embedder, settings: Settings
-    ) -> None:
-        self.version, self.embedder = version, embedder
-        dimensions = embedder.manifest.dimensions
-        self._stored = stored = StoredVectors(database, version.fingerprint, dimensions)
-
-        def exact_vectors(samples: Sequence[int]) -> tuple[Numbers, Vectors]:
-            numbers, vectors = stored.vectors_only(samples)
-            return numbers, version.project(vectors)
-
-        projected = version.projection.matrix.shape[1] if version.projection else dimensions
-        self.index = VectorIndex(projected, settings.exact_search_limit, exact_vectors)
-        self.threshold = Threshold(self.index, version.calibration, settings.stranger_rate)
-        self._database = database
-        # What changes while the pages are read is in the log after this revision.
-        start = database.rows(state.select())[0]
-        self._revision: int = start.revision
-        for entries, vectors in stored.pages(start.last_sample):
-            self.index.apply(entries, version.project(vectors))
-        self.threshold.current()
-
-    def embed(self, observation: Observation) -> Vectors:
-        return self.version.project(self.embedder(observation))
-
-    def follow(self, revision: int) -> None:
-        log = self._database.rows(_CHANGED, first=self._revision + 1, last=revision)
-        if changed := {row.sample for row in log}:
-            entries, vectors = self._stored.of(list(changed))
-            gone = changed - {entry.sample for entry in entries}
-            self.index.apply(entries, self.version.project(vectors), list(gone))
-        self._revision = max(self._revision, revision)
-
-
 class LiveGallery:
     def __init__(self, database: Database, embedders: Embedders, settings: Settings) -> None:
         self._database, self._embedders, self._settings = database, embedders, settings
@@ -95,12 +49,15 @@ class LiveGallery:
 
     def current(self) -> dict[Space, Served]:
         """Holds every write that any process had acknowledged before this call."""
-        revision = self._database.rows(_REVISION)[0][0]
+        revision = self._database.rows(REVISION)[0][0]
         if revision > self._revision:
             with self._lock:
                 if revision > self._revision:
                     self._catch_up()
         return self._served
+
+    def searcher(self) -> Searcher:
+        return Searcher(self._database, self.current())
 
     def prepare(self) -> list[str]:
         """Builds the indexes of upcoming versions while queries go on. Returns their jobs."""

@@ -1,12 +1,17 @@
 """Who is this, and are these two the same person?"""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
-from mien.core.vectors import Vectors
-from mien.gallery.live import Served
-from mien.schemas import Decision, Match, Reason
+from mien.core.observation import Observation
+from mien.core.spaces import CUE_OF, SPACES_OF, Space
+from mien.gallery.decision import Question, Ranked, decide, decide_pair
+from mien.gallery.scoring import Probe, Scorer
+from mien.gallery.served import Served
+from mien.schemas import Clothes, Cue, Match, Reason
 from mien.store.database import Database
 from mien.store.tables import people
 
@@ -16,51 +21,67 @@ _NAMES = sa.select(people.c.id, people.c.name).where(
 
 
 @dataclass(frozen=True)
-class Question:
-    top_k: int = 10
-    camera: str | None = None
-    covariate: str | None = None
-
-
-@dataclass(frozen=True)
-class Comparison:
-    score: float | None  # the best, if there was anything to compare with
+class SearchResult:
+    reason: Reason | None
+    cues: list[Cue]
     threshold: float
-
-    @property
-    def reason(self) -> Reason | None:
-        if self.score is None:
-            return "nothing_to_compare"
-        return None if self.score >= self.threshold else "below_threshold"
-
-    @property
-    def decision(self) -> Decision:
-        return "unknown" if self.reason else "match"
-
-
-@dataclass(frozen=True)
-class SearchResult(Comparison):
     matches: list[Match]
     people: list[int]  # of the matches, by number, as the audit log knows them
 
+    @property
+    def verdict(self) -> dict[str, Any]:
+        """The fields of `schemas.Verdict`, but for its id."""
+        return vars(self) | {"decision": "unknown" if self.reason else "match"}
 
-def search(database: Database, served: Served, vector: Vectors, question: Question) -> SearchResult:
-    hits = served.index.search(vector, question.top_k, question.camera, question.covariate)
-    named = database.rows(_NAMES, chosen=[hit.person for hit in hits])
-    names = {row[0]: row[1] for row in named}
-    hits = [hit for hit in hits if hit.person in names]  # unless erased just now
+
+class Searcher:
+    """One set of model versions, so that an answer cannot mix them."""
+
+    def __init__(self, database: Database, served: dict[Space, Served]) -> None:
+        self._database, self.served = database, served
+        self._scorers: dict[Space, Scorer] = {s: model.scorer for s, model in served.items()}
+
+    @property
+    def version_names(self) -> list[str]:
+        return list(self.versions(self.served).values())
+
+    def versions(self, spaces: Iterable[Space]) -> dict[Cue, str]:
+        return {CUE_OF[space]: self.served[space].version.name for space in spaces}
+
+    def probes(self, observation: Observation, clothes: Clothes) -> list[Probe]:
+        return [
+            Probe(space, self.served[space].embed(sample), poor=bool(observation.poor))
+            for space in observation.spaces(clothes)
+            for sample in observation.samples
+            if space in SPACES_OF[sample.modality]
+        ]
+
+    def search(
+        self,
+        probes: Sequence[Probe],
+        question: Question,
+        companions: Sequence[Sequence[Probe]] = (),
+    ) -> SearchResult:
+        """`companions` were seen at the same moment, so they are strangers to this person."""
+        while True:
+            ranked = decide(self._scorers, probes, question, companions)
+            named = self._database.rows(_NAMES, chosen=[hit.person for hit in ranked.hits])
+            if len(named) == len(ranked.hits):
+                return _result(ranked, {row[0]: row[1] for row in named})
+            for model in self.served.values():  # someone was erased just now
+                model.catch_up()
+
+    def compare(
+        self, first: Sequence[Probe], second: Sequence[Probe], question: Question
+    ) -> SearchResult:
+        ranked = decide_pair(self._scorers, first, second, question)
+        return _result(ranked, {hit.person: "" for hit in ranked.hits})
+
+
+def _result(ranked: Ranked, names: dict[int, str]) -> SearchResult:
     matches = [
-        Match(person_id=names[hit.person], score=_rounded(hit.score), sample_id=hit.sample)
-        for hit in hits
+        Match(person_id=names[hit.person], score=hit.score, sample_id=hit.sample)
+        for hit in ranked.hits
     ]
-    threshold = _rounded(served.threshold.current())
-    best = matches[0].score if matches else None
-    return SearchResult(best, threshold, matches, [hit.person for hit in hits])
-
-
-def compare(served: Served, first: Vectors, second: Vectors) -> Comparison:
-    return Comparison(_rounded(float(first @ second)), _rounded(served.threshold.for_one_pair))
-
-
-def _rounded(score: float) -> float:
-    return round(min(score, 1.0), 5)
+    numbers = [hit.person for hit in ranked.hits]
+    return SearchResult(ranked.reason, ranked.cues, ranked.threshold, matches, numbers)

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from mien.core.workload import stop_if_abandoned
 from mien.jobs.attempt import Stopped
+from mien.jobs.record import ABANDONED_AFTER
 from mien.store.database import Database
 from mien.store.tables import UNFINISHED, footage, jobs, now
-from mien.jobs.record import ABANDONED_AFTER
 
 PIECE = 2**21  # bytes; each is a short transaction, so that other writers get their turns
 

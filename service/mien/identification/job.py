@@ -12,8 +12,9 @@ from mien.core.errors import Unavailable
 from mien.core.limits import Limits
 from mien.core.observation import Observation, together
 from mien.core.workload import end_heavy_work
+from mien.gallery.decision import Question
 from mien.gallery.live import LiveGallery
-from mien.gallery.search import Probe, Question, Searcher
+from mien.gallery.scoring import Probe
 from mien.identification.footage import StoredFootage, erase_footage, store_footage
 from mien.identification.results import numbered_sightings, store_sighting
 from mien.identification.sightings import Claim, outdone, sighting_of

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from mien.core.observation import TOGETHER_SECONDS, Observation
-from mien.gallery.search import Probe, Question, SearchResult, Searcher
+from mien.gallery.decision import Question
+from mien.gallery.scoring import Probe
+from mien.gallery.search import Searcher, SearchResult
 from mien.schemas import PathPoint, Sighting
 
 
