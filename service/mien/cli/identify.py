@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli import common
+from mien.cli.answers import HEADINGS, matched_id, print_answer, rows
 from mien.cli.common import ApiKey, AsCsv, AsJson, Clothes, Data, StrangerRate, Url
 from mien.core.errors import BadInput, MienError, Unavailable
 from mien.media.folders import files_under, is_note
 
 if TYPE_CHECKING:
     from mien.client import Client
-    from mien.schemas import Identification, Sighting
+    from mien.schemas import Identification
 
 app = typer.Typer()
-HEADINGS = ("file", "number", "start", "end", "person_id", "score", "cues", "reason", "box")
 
 
 def _files(paths: list[Path]) -> Iterator[tuple[Path, Path]]:
@@ -29,17 +29,6 @@ def _files(paths: list[Path]) -> Iterator[tuple[Path, Path]]:
             yield path, Path(path.name)
 
 
-def _name(sighting: "Sighting") -> str | None:
-    return sighting.matches[0].person_id if sighting.decision == "match" else None
-
-
-def rows(file: Path, result: "Identification") -> Iterator[tuple[object, ...]]:
-    for number, seen in enumerate(result.people, 1):
-        name, box = _name(seen), ",".join(map(str, seen.box))
-        score, cues = seen.matches[0].score if name else None, " ".join(seen.cues)
-        yield file, number, seen.start, seen.end, name, score, cues, seen.reason, box
-
-
 def _annotate(file: Path, result: "Identification", stem: Path) -> None:
     import numpy as np
 
@@ -48,7 +37,7 @@ def _annotate(file: Path, result: "Identification", stem: Path) -> None:
 
     marks = [
         Mark(
-            f"{number} {_name(seen) or 'unknown'}",
+            f"{number} {matched_id(seen) or 'unknown'}",
             seen.decision == "match",
             [point.time for point in seen.path] if seen.path else [0],
             np.array([point.box for point in seen.path] if seen.path else [seen.box], float),
@@ -105,16 +94,17 @@ def identify(
                 if isinstance(error, Unavailable) or error.status in (401, 403):
                     break
                 continue
-            if result.damaged:
+            if not as_json and not as_csv:
+                print(f"\n{file}" if len(results) > 1 else file)
+                print_answer(result)
+            elif result.damaged:
                 print(f"{file} is damaged; {result.seconds:g} seconds played.", file=sys.stderr)
-            if not result.people:
-                print(f"{file} shows nobody.", file=sys.stderr)
             if annotate:
                 _annotate(file, result, annotate / name)
     if as_json:
         common.print_json([{"file": str(file), **dict(result)} for file, result in results.items()])
-    else:
-        table = (row for file, result in results.items() for row in rows(file, result))
-        (common.print_csv if as_csv else common.print_table)(HEADINGS, table)
+    elif as_csv:
+        table = ((file, *row) for file, result in results.items() for row in rows(result))
+        common.print_csv(("file", *HEADINGS), table)
     if len(results) < len(dict(files)):
         raise typer.Exit(1)

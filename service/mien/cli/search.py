@@ -1,11 +1,12 @@
 """Commands that ask a running service who someone is."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mien.cli import common
+from mien.cli.answers import print_answer, verdict
 from mien.cli.common import (
     ApiKey,
     AsJson,
@@ -19,27 +20,8 @@ from mien.cli.common import (
 )
 from mien.cli.folders import packed
 
-if TYPE_CHECKING:
-    from mien.schemas import Answer
-
 app = typer.Typer()
 Mask = Annotated[Path | None, typer.Option(exists=True, help="A LIP label PNG.")]
-WHY = {
-    "below_threshold": "",
-    "nothing_to_compare": ": no enrolled sample is of this kind and passes the filters",
-    "poor_input": ": it does not show a whole person clearly",
-    "ambiguous": ": two people score almost alike",
-}
-
-
-def print_answer(answer: "Answer") -> None:
-    verdict = f"match: {answer.matches[0].person_id}" if answer.decision == "match" else "unknown"
-    verdict += WHY[answer.reason] if answer.reason else f", by {' and '.join(answer.cues)}"
-    if answer.damaged:
-        print(f"The video is damaged; {answer.seconds:g} seconds of it were used.")
-    print(f"{verdict} (threshold {answer.threshold:.3f}, model {answer.model_version})")
-    rows = ((match.person_id, f"{match.score:.3f}", match.sample_id) for match in answer.matches)
-    common.print_table(("person_id", "score", "sample_id"), rows)
 
 
 @app.command()
@@ -91,7 +73,7 @@ def verify(
     if as_json:
         common.print_json(result)
     else:
-        print(f"{result.decision} (score {result.score:.3f}, threshold {result.threshold:.3f})")
+        print(f"{verdict(result)} (score {result.score:.3f}, threshold {result.threshold:.3f})")
 
 
 @app.command()

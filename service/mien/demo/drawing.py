@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mien.core.box import Box
 from mien.core.pixels import Pixels
 
 HAIR, UPPER, COAT, PANTS, FACE, ARM, LEG, SHOE = 2, 5, 7, 9, 13, 14, 16, 18  # LIP's classes
@@ -47,7 +48,7 @@ class Build:
 class _Canvas:
     """LIP labels. x runs from the body's middle and y from the crown, in body heights."""
 
-    def __init__(self, size: tuple[int, int], crown: Point, height: float) -> None:
+    def __init__(self, size: tuple[int, ...], crown: Point, height: float) -> None:
         self.labels, self.crown, self.height = np.zeros(size, np.uint8), crown, height
 
     def _at(self, point: Point) -> tuple[int, int]:
@@ -161,6 +162,28 @@ def portrait_with_labels(person: int, outfit: int = 0, shot: int = 0) -> tuple[P
 
 def portrait(person: int, outfit: int = 0, shot: int = 0) -> Pixels:
     return portrait_with_labels(person, outfit, shot)[0]
+
+
+def draw_walker(
+    scene: Pixels,
+    person: int,
+    outfit: int,
+    crown: Point,
+    height: float,
+    frame: float,
+    rightward: bool = False,
+) -> Box | None:
+    """Paints onto `scene`, and returns where they show. `frame` says how far their stride is."""
+    left, right = (round(max(0, crown[0] + side * height / 2)) for side in (-1, 1))
+    if not (strip := scene[:, left:right]).size:
+        return None
+    x, build = crown[0] - left, Build.of(person)
+    canvas = _Canvas(strip.shape[:2], (strip.shape[1] - x if rightward else x, crown[1]), height)
+    _draw_person(canvas, build, 2 * math.pi * frame / build.period, side_on=True, coat=False)
+    labels = np.ascontiguousarray(canvas.labels[:, :: -1 if rightward else 1])
+    strip[:] = _paint(labels, person, outfit, strip)
+    shown = Box(*cv2.boundingRect(labels))
+    return shown._replace(x=shown.x + left) if shown.area else None
 
 
 def walk_labels(person: int, frames: int = 60, coat: bool = False, shot: int = 0) -> Pixels:

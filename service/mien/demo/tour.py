@@ -7,14 +7,15 @@ import numpy as np
 
 from mien.client import Client
 from mien.demo.drawing import portrait, walk_silhouettes
+from mien.demo.film import film
 from mien.media.png import png
-from mien.schemas import Answer
+from mien.schemas import Answer, Identification
 from mien.settings import Settings
 
 PEOPLE, SOUGHT = 5, 2
 
 
-def tour(settings: Settings, print_answer: Callable[[Answer], None]) -> None:
+def tour(settings: Settings, print_answer: Callable[[Answer | Identification], None]) -> None:
     with Client(settings.service_url, settings.known_key() or "") as client:
         for person in range(1, PEOPLE + 1):
             np.save(walk := io.BytesIO(), walk_silhouettes(person))
@@ -25,6 +26,11 @@ def tour(settings: Settings, print_answer: Callable[[Answer], None]) -> None:
         print(f"\nEnrolled {PEOPLE} drawn people. They are cartoons, made by Mien's own code.")
         print(f"Who is {picture}?\n")
         print_answer(client.query(picture))
+        video = settings.data / "coming-and-going.mp4"
+        video.write_bytes(film())
+        print(f"\nWho appears in {video}, and when?")
+        print("Two of them cross, a stranger passes, and one comes back in other clothes.\n")
+        print_answer(client.identify(video))
     print(
         f"\nOpen {settings.service_url} and paste the key to try it. Ctrl-C stops the service.",
         flush=True,

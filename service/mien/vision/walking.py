@@ -15,7 +15,7 @@ LONGEST_REST = 16  # seconds
 
 
 def is_walking(cutouts: list[Cutout]) -> bool:
-    """The legs move, and more than the trunk does, while the height holds as it does not in a squat."""
+    """The legs move more than the trunk, and the height holds, as it does not in a squat."""
     repeats = [cutout.repeats for cutout in cutouts]
     if sum(repeats) < SHORTEST_STRETCH or len(cutouts) < 3:
         return False
