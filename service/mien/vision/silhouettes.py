@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ HEIGHT, WIDTH = 64, 44
 MIN_FRAMES = 8
 MIN_BODY_HEIGHT = 16
 PACE_FRAMES, LEAST_PACE = 8, 0.005  # a stroll covers 0.025 body heights a frame
+SIDE_STRIDE = 20  # pixels between the feet: 12 from the front, 23 at 36 degrees, 34 from the side
 SPECK_SHARE = 0.02  # of the largest blob's area
 
 
@@ -150,3 +151,10 @@ def _heading_left(cutouts: list[Cutout]) -> list[Pixels]:
     paces = np.median(np.lib.stride_tricks.sliding_window_view(steps, 2 * PACE_FRAMES), 1)
     turned = zip(frames, paces > LEAST_PACE, strict=True)
     return [centred(frame[:, ::-1]) if rightward else frame for frame, rightward in turned]
+
+
+def view_of(silhouettes: Pixels) -> Literal["side", "front"]:
+    """By how far the feet part. From behind counts as from the front."""
+    shins = (silhouettes[:, HEIGHT * 3 // 4 :] > 127).any(1)
+    spreads = WIDTH - shins.argmax(1) - shins[:, ::-1].argmax(1)
+    return "side" if np.percentile(spreads * shins.any(1), 90) > SIDE_STRIDE else "front"
