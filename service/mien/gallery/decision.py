@@ -1,19 +1,25 @@
-"""One answer from every cue."""
+"""One answer from every cue. docs/scoring.md has the method."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri_exp
 
 from mien.core.spaces import CUE_OF, Space
-from mien.embedding.calibration import deviate
-from mien.gallery.index import Hit, VectorIndex
-from mien.gallery.scoring import Probe, Scorer
+from mien.gallery.index import VectorIndex
+from mien.gallery.scoring import RIVALS, Probe, Scorer
 from mien.gallery.slots import Entry
 from mien.schemas import Clothes, Cue, Reason
 
-SCALE = 8
+WEIGHTS: dict[Space, float] = {"same": 1, "changed": 0.6, "gait": 1}
+AIM = 0.7  # of the allowed rate, since a tail fitted to few people tends to be too thin
+SCALE = 6  # a score is tanh(z / SCALE)
+AMBIGUOUS_Z = 0.2
+SPEAKS = 0.05  # a cue speaks for a match if so few strangers would score as high with that person
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,13 @@ class Question:
     stranger_rate: float = 0.01
     camera: str | None = None
     covariate: str | None = None
+    without: Sequence[int] = ()  # samples
+
+
+class Hit(NamedTuple):
+    sample: int
+    person: int
+    score: float
 
 
 @dataclass(frozen=True)
@@ -33,8 +46,20 @@ class Ranked:
     cues: list[Cue]
 
 
+def _score(z: float) -> float:
+    return round(math.tanh(z / SCALE), 5)
+
+
 def threshold(stranger_rate: float, people: int) -> float:
-    return round(math.tanh(deviate(stranger_rate / 4 / max(people, 1)) / SCALE), 5)
+    """Each person gives a stranger one chance."""
+    return _score(-ndtri_exp(math.log(AIM * stranger_rate / max(people, 1))))
+
+
+def _shares(probes: Sequence[Probe]) -> list[float]:
+    """A cue's weight is split between its crops."""
+    crops = Counter(probe.space for probe in probes)
+    weights = [WEIGHTS[probe.space] * probe.quality / crops[probe.space] for probe in probes]
+    return [weight / sum(weights) for weight in weights]
 
 
 def decide(
@@ -43,34 +68,38 @@ def decide(
     question: Question,
     companions: Sequence[Sequence[Probe]] = (),
 ) -> Ranked:
-    best: dict[int, tuple[Hit, Cue]] = {}
-    for probe in probes:
-        scorer = scorers[probe.space]
-        for hit in scorer.index.search(
-            probe.vector, question.top_k + 1, question.camera, question.covariate
-        ):
-            hit = hit._replace(
-                score=round(math.tanh(scorer.deviates(np.array(hit.score)) / SCALE), 5)
-            )
-            if hit.person not in best or hit.score > best[hit.person][0].score:
-                best[hit.person] = hit, CUE_OF[probe.space]
-    found = sorted(best.values(), key=lambda pair: -pair[0].score)
-    hits, bar = (
-        [hit for hit, _ in found],
-        threshold(question.stranger_rate, max(scorers[p.space].index.people for p in probes)),
-    )
-    reason: Reason | None = None
-    if probes[0].poor:
-        reason = "poor_input"
-    elif not hits:
-        reason = "nothing_to_compare"
-    elif hits[0].score < bar:
-        reason = "below_threshold"
-    elif hits[1:] and hits[0].score - hits[1].score < 0.005:
-        reason = "ambiguous"
-    return Ranked(
-        hits[: question.top_k], bar, reason, [found[0][1]] if reason in (None, "ambiguous") else []
-    )
+    """By the weighted harmonic mean of the probes' p-values, which the least of them rules."""
+    poor, depth = any(probe.poor for probe in probes), max(question.top_k, RIVALS + 1)
+    only = question.camera, question.covariate, question.without
+    found = [(p, scorers[p.space].index.nearest(p.vector, depth, *only)) for p in probes]
+    found = [(probe, nearest) for probe, nearest in found if nearest.among]
+    people = max((nearest.among for _, nearest in found), default=1)
+    bar = threshold(question.stranger_rate, people)
+    if not found:
+        return Ranked([], bar, "poor_input" if poor else "nothing_to_compare", [])
+
+    # For each person and probe: log(share / p), log p, the sample and the cue.
+    support = defaultdict[int, list[tuple[float, float, int, Cue]]](list)
+    for (probe, nearest), share in zip(found, _shares([probe for probe, _ in found]), strict=True):
+        beside = [p.vector for theirs in companions for p in theirs if p.space == probe.space]
+        log_p = scorers[probe.space].log_p(nearest, beside)
+        columns = nearest.people.tolist(), log_p.tolist(), nearest.samples.tolist()
+        for person, own, sample in zip(*columns, strict=True):
+            support[person].append((math.log(share) - own, own, sample, CUE_OF[probe.space]))
+    table = np.full((len(support), len(found)), -np.inf)
+    for row, terms in zip(table, support.values(), strict=True):
+        row[: len(terms)] = [term[0] for term in terms]
+    z = -ndtri_exp(np.minimum(-np.logaddexp.reduce(table, 1), -1e-9))
+    order, numbers = np.argsort(-z, kind="stable"), list(support)
+    hits = [
+        Hit(max(support[numbers[n]])[2], numbers[n], _score(z[n])) for n in order[: question.top_k]
+    ]
+    if poor or hits[0].score < bar:
+        return Ranked(hits, bar, "poor_input" if poor else "below_threshold", [])
+    terms = sorted(support[hits[0].person], reverse=True)
+    cues = dict.fromkeys(cue for _, log_p, _, cue in terms if log_p < math.log(SPEAKS / people))
+    tied = len(order) > 1 and z[order[0]] - z[order[1]] < AMBIGUOUS_Z
+    return Ranked(hits, bar, "ambiguous" if tied else None, list(cues or [terms[0][3]]))
 
 
 def decide_pair(
@@ -79,11 +108,11 @@ def decide_pair(
     second: Sequence[Probe],
     question: Question,
 ) -> Ranked:
+    """As if only the second were enrolled."""
     alone = {}
-    for space in {probe.space for probe in first}:
-        own = [probe.vector for probe in second if probe.space == space]
-        index = VectorIndex(next(len(p.vector) for p in first if p.space == space))
-        if own:
-            index.apply([Entry(n, 0) for n in range(len(own))], np.stack(own))
-        alone[space] = Scorer(index, scorers[space].calibration)
-    return decide(alone, first, question)
+    for space in {probe.space for probe in second}:
+        vectors = np.stack([probe.vector for probe in second if probe.space == space])
+        alone[space] = Scorer(index := VectorIndex(vectors.shape[1]), scorers[space].calibration)
+        index.apply([Entry(number, 0) for number in range(len(vectors))], vectors)
+    poor = any(probe.poor for probe in (*first, *second))
+    return decide(alone, [replace(p, poor=poor) for p in first if p.space in alone], question)

@@ -17,10 +17,15 @@ COMPACT_BELOW = 0.8  # of the slots alive
 ExactVectors = Callable[[Sequence[int]], tuple[Numbers, Vectors]]
 
 
-class Hit(NamedTuple):
-    sample: int
-    person: int
-    score: float
+class Nearest(NamedTuple):
+    """A row for each person, the best first."""
+
+    samples: Numbers
+    people: Numbers
+    scores: Vectors
+    vectors: Vectors
+    counts: Numbers  # of the person's samples
+    among: int  # people who could have been found
 
 
 class VectorIndex:
@@ -33,7 +38,6 @@ class VectorIndex:
         self._exact_limit, self._exact_vectors = exact_limit, exact_vectors
         self._slots = Slots()
         self._lock = ReaderWriterLock()  # a waiting writer holds back new readers
-        self.changes = 0  # samples ever added, moved or removed
 
     @property
     def samples(self) -> int:
@@ -65,7 +69,6 @@ class VectorIndex:
                     self._flat_vectors()[slot] = 0
             if self.exact and self._exact_vectors and self.samples > self._exact_limit:
                 self._compress()
-            self.changes += len(entries) + len(removed)
         if self.samples < COMPACT_BELOW * self._faiss.ntotal:
             self.compact()
 
@@ -75,64 +78,66 @@ class VectorIndex:
                 self._faiss.remove_ids(np.flatnonzero(~self._slots.alive))
                 self._slots.drop_removed()
 
-    def search(
-        self, query: Vectors, people: int, camera: str | None = None, covariate: str | None = None
-    ) -> list[Hit]:
-        """The best people, each with their best sample."""
+    def nearest(
+        self,
+        query: Vectors,
+        people: int,
+        camera: str | None = None,
+        covariate: str | None = None,
+        without: Sequence[int] = (),
+    ) -> Nearest:
+        """The best people, each with their best sample that is not among those `without`."""
         _one_thread()
         with self._lock.read_lock():
             allowed = self._slots.matching(camera=camera, covariate=covariate)
+            if without:
+                allowed = allowed & ~np.isin(self._slots.samples, without)
             available = int(np.count_nonzero(allowed))
-            depth = people * (2 + 2 * self.samples // max(self.people, 1))
+            only = allowed if available < len(allowed) else None
+            depth = people * (2 + self.samples // max(self.people, 1))
             depth = depth if self.exact else max(depth, CANDIDATES)
-            while available:
-                only = allowed if available < len(allowed) else None
-                slots, scores = self._nearest(query, min(depth, available), only)
+            while True:
+                slots, scores, vectors = self._nearest(query, min(depth, available), only)
                 _, firsts = np.unique(self._slots.people[slots], return_index=True)
-                firsts = np.sort(firsts)[:people]
-                if len(firsts) == people or depth >= available:
-                    best = slots[firsts]
-                    columns = self._slots.samples[best], self._slots.people[best], scores[firsts]
-                    return list(map(Hit, *(column.tolist() for column in columns)))
+                if len(firsts) >= people or depth >= available:
+                    break
                 depth *= 4
-            return []
+            among = len(firsts) if depth >= available else self.people
+            firsts = np.sort(firsts)[:people]
+            best, owners = slots[firsts], self._slots.people[slots[firsts]]
+            counts = np.array([self._slots.samples_of[owner] for owner in owners.tolist()], int)
+            vectors = self._faiss.reconstruct_batch(best) if vectors is None else vectors[firsts]
+            return Nearest(
+                self._slots.samples[best], owners, scores[firsts], vectors, counts, among
+            )
 
-    def random_samples(self, count: int) -> tuple[Numbers, Vectors]:
-        """The people and exact vectors of a seeded random choice of samples."""
+    def samples_of(self, person: int) -> list[int]:
         with self._lock.read_lock():
-            alive = np.flatnonzero(self._slots.alive)
-            slots = np.random.default_rng(0).choice(alive, min(count, len(alive)), replace=False)
-            slots, vectors = self._vectors_at(slots)
-            return self._slots.people[slots], vectors
+            return list(self._slots.samples[self._slots.people == person].tolist())
 
-    def best_of_others(self, owners: Numbers, probes: Vectors) -> Vectors:
-        """Each probe's best score with anyone but its owner."""
-        best = np.zeros(len(probes), np.float32)
+    def newest(self, count: int) -> list[tuple[Entry, Vectors]]:
         with self._lock.read_lock():
-            if self.exact:  # many probes in one product are far faster than one by one
-                for batch in (slice(start, start + 100) for start in range(0, len(probes), 100)):
-                    others = self._slots.alive & (owners[batch, None] != self._slots.people)
-                    best[batch] = (probes[batch] @ self._flat_vectors().T).max(
-                        1, where=others, initial=0
-                    )
-                return best
-        for number, probe in enumerate(probes):
-            hits = self.search(probe, 2)
-            best[number] = next((hit.score for hit in hits if hit.person != owners[number]), 0)
-        return best
+            slots, vectors = self._vectors_at(np.flatnonzero(self._slots.alive)[-count:])
+            columns = self._slots.samples[slots].tolist(), self._slots.people[slots].tolist()
+            return list(zip(map(Entry, *columns), vectors, strict=True))
 
-    def _nearest(self, query: Vectors, depth: int, only: Flags | None) -> tuple[Numbers, Vectors]:
+    def _nearest(
+        self, query: Vectors, depth: int, only: Flags | None
+    ) -> tuple[Numbers, Vectors, Vectors | None]:
+        """Slots and scores, with their vectors if those had to be fetched."""
+        if not depth:
+            return np.zeros(0, np.int64), query[:0], None
         options = None
         if only is not None:
             bitmap = np.packbits(only, bitorder="little")
             options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore
         scores, slots = (row[0] for row in self._faiss.search(query[None], depth, params=options))
         if self.exact:
-            return slots, scores
+            return slots, scores, None
         slots, vectors = self._vectors_at(slots[slots >= 0])
         scores = vectors @ query
         order = np.argsort(-scores)
-        return slots[order], scores[order]
+        return slots[order], scores[order], vectors[order]
 
     def _vectors_at(self, slots: Numbers) -> tuple[Numbers, Vectors]:
         if self.exact or not self._exact_vectors:

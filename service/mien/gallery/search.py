@@ -15,6 +15,8 @@ from mien.schemas import Clothes, Cue, Match, Reason
 from mien.store.database import Database
 from mien.store.tables import people
 
+# A crop's rows or a walk's frames, below which a cue counts for less.
+ENOUGH: dict[Space, int] = {"same": 64, "changed": 128, "gait": 28}
 _NAMES = sa.select(people.c.id, people.c.name).where(
     people.c.id.in_(sa.bindparam("chosen", expanding=True))
 )
@@ -48,9 +50,17 @@ class Searcher:
     def versions(self, spaces: Iterable[Space]) -> dict[Cue, str]:
         return {CUE_OF[space]: self.served[space].version.name for space in spaces}
 
+    def names(self, numbers: Sequence[int]) -> dict[int, str]:
+        return {row[0]: row[1] for row in self._database.rows(_NAMES, chosen=numbers)}
+
     def probes(self, observation: Observation, clothes: Clothes) -> list[Probe]:
         return [
-            Probe(space, self.served[space].embed(sample), poor=bool(observation.poor))
+            Probe(
+                space,
+                self.served[space].embed(sample),
+                _quality(sample, space),
+                bool(observation.poor),
+            )
             for space in observation.spaces(clothes)
             for sample in observation.samples
             if space in SPACES_OF[sample.modality]
@@ -65,9 +75,9 @@ class Searcher:
         """`companions` were seen at the same moment, so they are strangers to this person."""
         while True:
             ranked = decide(self._scorers, probes, question, companions)
-            named = self._database.rows(_NAMES, chosen=[hit.person for hit in ranked.hits])
-            if len(named) == len(ranked.hits):
-                return _result(ranked, {row[0]: row[1] for row in named})
+            names = self.names([hit.person for hit in ranked.hits])
+            if len(names) == len(ranked.hits):
+                return _result(ranked, names)
             for model in self.served.values():  # someone was erased just now
                 model.catch_up()
 
@@ -76,6 +86,10 @@ class Searcher:
     ) -> SearchResult:
         ranked = decide_pair(self._scorers, first, second, question)
         return _result(ranked, {hit.person: "" for hit in ranked.hits})
+
+
+def _quality(sample: Observation, space: Space) -> float:
+    return min((sample.frames or len(sample.crops[0].pixels)) / ENOUGH[space], 1)
 
 
 def _result(ranked: Ranked, names: dict[int, str]) -> SearchResult:
