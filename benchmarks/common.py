@@ -37,6 +37,10 @@ def cached_vectors(space, what, compute):
     return np.load(file)
 
 
+def calibrations(spaces):
+    return {space: Bundle.load(SHIPPED / space).manifest.calibration for space in spaces}
+
+
 def seconds(work):
     start = time.perf_counter()
     work()

@@ -12,6 +12,7 @@ from benchmarks import pictures
 from benchmarks.common import fresh_server, megabytes, print_row, seconds
 from mien.core.vectors import unit
 from mien.gallery.live import Embedders, LiveGallery
+from mien.gallery.scoring import RIVALS
 from mien.gallery.versions import ACTIVE
 from mien.settings import Settings
 from mien.store import tables
@@ -66,9 +67,13 @@ def against_flat(database, settings, flat, owners, queries):
     recall = []
     for query, nearest in zip(queries, flat.search(queries, 10 * PER_PERSON)[1], strict=True):
         truth = list(dict.fromkeys(owners[slot] for slot in nearest))[:10]
-        recall.append(len({hit.person for hit in index.search(query, 10)} & set(truth)) / 10)
+        recall.append(len(set(index.nearest(query, 10).people) & set(truth)) / 10)
     flat_ms = median_ms(lambda n: flat.search(queries[n : n + 1], 10), 10)
-    return median_ms(lambda n: index.search(queries[n], 10)), flat_ms, f"{np.mean(recall):.3f}"
+    return (
+        median_ms(lambda n: index.nearest(queries[n], RIVALS + 1)),
+        flat_ms,
+        f"{np.mean(recall):.3f}",
+    )
 
 
 def over_http(server):
@@ -86,8 +91,7 @@ def over_http(server):
 
 
 def main(market: Path, size: list[int] = (1000, 10_000, 100_000, 1_000_000)):
-    _, *sides = pictures.scored("same", market, market)
-    real, queries = (side.vectors for side in sides)
+    real, queries = (side.vectors["same"] for side in pictures.sides(market, market))
     batches, flat, owners = vector_batches(real), faiss.IndexFlatIP(real.shape[1]), []
     print_row(
         "samples",

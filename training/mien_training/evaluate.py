@@ -16,8 +16,8 @@ def torch_model(folder: Path, data: Path, masks: Path | None) -> Model:
     if isinstance(run.recipe, ImageRecipe):
         embedder = TorchEmbedder(run, run.recipe)
         embedder.crops = Crops(run.model_copy(update={"data": data, "masks": masks}))
-        return Model(embed_shots=embedder)
+        return Model("changed" if run.recipe.cdm else "same", embed_shots=embedder)
     if not isinstance(run.recipe, GaitRecipe):
         raise BadInput(f"A {run.recipe.kind} embeds nobody, so it has no rank-1.")
     place(graph := gait_graph(run, run.recipe))
-    return Model(embed_walk=lambda walk: walk_vector(graph, walk.silhouettes))
+    return Model("gait", embed_walk=lambda walk: walk_vector(graph, walk.silhouettes))

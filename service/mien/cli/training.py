@@ -130,12 +130,12 @@ def evaluate(
             show_default="shipped",
         ),
     ] = None,
-    clothes: Clothes = "changed",
+    clothes: Clothes = "auto",
     masks: Masks = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the plots.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure CMC, mAP and the open-set curve on labelled data."""
+    """Measure each cue's CMC and mAP on labelled data, and the service's answer from all."""
     from mien.evaluation.measure import measure, side_by_side
     from mien.evaluation.models import Model
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.core.errors import BadInput
 from mien.core.observation import Crop, Walk
-from mien.core.spaces import SPACES
+from mien.core.spaces import Space
 from mien.core.vectors import Vectors
 from mien.embedding.calibration import CALIBRATION_SAMPLES, calibrate
 from mien.embedding.embedder import Embedder
@@ -19,8 +19,9 @@ from mien.settings import load_settings
 from mien.vision.intake import Intake
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
+    space: Space
     embed_shots: Callable[[Sequence[Shot]], Vectors] | None = None
     embed_walk: Callable[[Walk], Vectors] | None = None
     calibration: Calibration | None = None
@@ -28,17 +29,17 @@ class Model:
 
 def bundle_model(folder: Path, read: Callable[[Path], Crop]) -> Model:
     bundle = Bundle.load(folder)
-    if bundle.manifest.role not in SPACES:
-        raise BadInput(f"A {bundle.manifest.role} embeds nobody, so it has no rank-1.")
+    if (role := bundle.manifest.role) == "parser" or role == "detector":
+        raise BadInput(f"A {role} embeds nobody, so it has no rank-1.")
     embedder, calibration = Embedder.checked(bundle, threads=1), bundle.manifest.calibration
-    if bundle.manifest.role == "gait":
-        return Model(embed_walk=embedder.embed_walk, calibration=calibration)
+    if role == "gait":
+        return Model(role, embed_walk=embedder.embed_walk, calibration=calibration)
 
     def embed_shots(shots: Sequence[Shot]) -> Vectors:
         vectors = in_parallel(lambda shot: embedder.embed_crop(read(shot.path)), shots, "Pictures")
         return np.stack(list(vectors))
 
-    return Model(embed_shots=embed_shots, calibration=calibration)
+    return Model(role, embed_shots=embed_shots, calibration=calibration)
 
 
 def calibrate_on_folder(bundle: Bundle, folder: Path) -> Calibration:

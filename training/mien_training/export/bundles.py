@@ -11,7 +11,6 @@ from torch import nn
 from mien.core.limits import Limits
 from mien.core.parsing import PARSER_SIZE
 from mien.core.pixels import Pixels
-from mien.embedding.calibration import fit_tail, impostor_scores
 from mien.embedding.embedder import Embedder
 from mien.embedding.windows import windows
 from mien.evaluation.image_sets import Protocol
@@ -26,7 +25,7 @@ from mien_training.data import sources
 from mien_training.data.crops import Crops
 from mien_training.data.people import subset
 from mien_training.detector.photos import pascal_files, read_photo
-from mien_training.export.calibration import gait_calibration
+from mien_training.export.calibration import gait_calibration, picture_calibration
 from mien_training.export.convert import Feed, convert
 from mien_training.export.graphs import DetectorGraph, GaitGraph, ParserGraph
 from mien_training.export.reference import TorchEmbedder, gait_graph, restore_network
@@ -104,18 +103,18 @@ def _export_image(run: Run, recipe: ImageRecipe, int8: bool) -> Bundle:
         background=recipe.background,
         clothes_chance=recipe.clothes_chance,
     )
-    embedder, rankings, strangers = _embedder(bundle), [], []
-    # Each set apart: strangers under the same cameras score higher than those of two sets.
+    embedder, rankings, sets = _embedder(bundle), [], []
     for held_back in split.validation_sets:
         shots = subset(held_back, CALIBRATION_CROPS // len(split.validation_sets))
-        vectors = np.stack([embedder.embed_crop(reference.crops.read(shot)) for shot in shots])
+        crops = list(map(reference.crops.read, shots))
+        vectors = np.stack(list(map(embedder.embed_crop, crops)))
         rankings.append(Protocol(shots, shots).score(vectors, vectors))
-        strangers.append(impostor_scores(vectors, np.array([shot.person for shot in shots])))
+        sets.append((crops, vectors, np.array([shot.person for shot in shots])))
     bundle.manifest.figures = {
         "validation rank-1": fmean(ranking.rank1 for ranking in rankings),
         "validation mAP": fmean(ranking.mean_ap for ranking in rankings),
     }
-    bundle.manifest.calibration = fit_tail(np.concatenate(strangers))
+    bundle.manifest.calibration = picture_calibration(embedder, sets)
     return bundle
 
 

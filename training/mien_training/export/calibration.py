@@ -1,38 +1,69 @@
-"""How high strangers score under a gait model, from good cameras and from poor ones."""
+"""How high strangers score under a model, from good cameras and from poor ones."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mien.core.observation import Walk
-from mien.embedding.calibration import fit_tail, score_exceeded_at
+from mien.core.observation import Crop, Walk
+from mien.core.pixels import Pixels
+from mien.core.vectors import Vectors
+from mien.embedding.calibration import fit_tail, impostor_scores, score_exceeded_at
 from mien.embedding.embedder import Embedder
 from mien.evaluation.gait_sets import Recording
 from mien.models.bundle import Calibration
+from mien_training.data import cameras
 from mien_training.data.gait_augmentation import through_poor_camera
 
-POOR_CAMERAS, POOR_WALKS = 4, 150
-COMPARED_AT = 1e-3
+POOR_CAMERAS, POOR_SAMPLES = 4, 150
+COMPARED_AT = 0.01
 
 Walks = Sequence[tuple[Recording, Walk]]
+Pictures = tuple[Sequence[Crop], Vectors, NDArray[Any]]  # of one data set, with their people
+
+
+def _with_shift(usual: Vectors, others: Iterable[Vectors]) -> Calibration:
+    """From strangers' scores: the usual ones, and those under each of several cameras."""
+
+    def height(scores: Vectors) -> float:
+        return math.atanh(score_exceeded_at(COMPARED_AT, fit_tail(scores)))
+
+    shift = max(0, max(map(height, others)) - height(usual))
+    return fit_tail(usual).model_copy(update={"shift": shift})
+
+
+def picture_calibration(embed: Embedder, sets: Sequence[Pictures]) -> Calibration:
+    """Each set apart: strangers under the same cameras score higher than those of two sets."""
+
+    def at_night(pixels: Pixels) -> Pixels:
+        return cameras.grey(pixels) // 3
+
+    own = [impostor_scores(vectors, people) for _, vectors, people in sets]
+    poor = [
+        impostor_scores(
+            np.stack(
+                [embed.embed_crop(Crop(at_night(c.pixels), c.labels)) for c in crops[:POOR_SAMPLES]]
+            ),
+            people[:POOR_SAMPLES],
+        )
+        for crops, _, people in sets
+    ]
+    return _with_shift(np.concatenate(own), [*own, np.concatenate(poor)])
 
 
 def gait_calibration(embed: Embedder, strangers: Walks, known: Walks) -> Calibration:
     """Gait sets can spare few people, so those held back also meet the trained ones."""
 
-    def tail(count: int | None, camera: Callable[[Walk], Walk]) -> Calibration:
+    def scores(count: int | None, camera: Callable[[Walk], Walk]) -> Vectors:
         walks, first = [*strangers[:count], *known[:count]], len(strangers[:count])
         vectors = np.stack([embed.embed_walk(camera(walk)) for _, walk in walks])
         people = np.array([recording.person for recording, _ in walks])
-        return fit_tail((vectors[:first] @ vectors.T)[people[:first, None] != people])
-
-    def height(fitted: Calibration) -> float:
-        return math.atanh(score_exceeded_at(COMPARED_AT, fitted))
+        return np.asarray((vectors[:first] @ vectors.T)[people[:first, None] != people])
 
     def poor(seed: int) -> Callable[[Walk], Walk]:
         return lambda walk: Walk(through_poor_camera(seed, walk.silhouettes))
 
-    clean = tail(None, lambda walk: walk)
-    worst = max(height(tail(POOR_WALKS, poor(seed))) for seed in range(1, 1 + POOR_CAMERAS))
-    return clean.model_copy(update={"shift": max(0, worst - height(clean))})
+    others = (scores(POOR_SAMPLES, poor(seed)) for seed in range(1, 1 + POOR_CAMERAS))
+    return _with_shift(scores(None, lambda walk: walk), others)
