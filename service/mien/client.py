@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from datetime import datetime
 from http import HTTPStatus
 from os import PathLike
 from pathlib import Path
@@ -162,6 +163,9 @@ class Client:
     ) -> schemas.Embedding:
         return schemas.Embedding(**self._upload("/embed", [file], {"box": _box(box)}, mask))
 
+    def preview(self, file: Source, *, time: float | None = None) -> schemas.Preview:
+        return schemas.Preview(**self._upload("/preview", [file], {"time": time}))
+
     def review(self, query_id: str, person_id: str, *, confirmed: bool) -> None:
         self._send(
             "POST",
@@ -257,9 +261,29 @@ class Client:
     def revoke_key(self, name: str) -> None:
         self._send("DELETE", f"/keys/{_segment(name)}")
 
-    def audit(self, person_id: str | None = None) -> Iterator[schemas.AuditEntry]:
-        """Newest first."""
-        position: dict[str, int | str] = {"person_id": person_id} if person_id else {}
+    def me(self) -> schemas.Me:
+        return schemas.Me(**self._send("GET", "/me"))
+
+    def audit(
+        self,
+        person_id: str | None = None,
+        *,
+        key_name: str | None = None,
+        action: schemas.Action | None = None,
+        decision: schemas.Decision | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Iterator[schemas.AuditEntry]:
+        """Newest first. A time without a zone is this machine's, as elsewhere in Python."""
+        filters = {
+            "person_id": person_id,
+            "key_name": key_name,
+            "action": action,
+            "decision": decision,
+            "since": since and since.astimezone().isoformat(),
+            "until": until and until.astimezone().isoformat(),
+        }
+        position: dict[str, object] = {name: value for name, value in filters.items() if value}
         while True:
             page = schemas.AuditPage(
                 **self._send("GET", "/audit", params=position | {"limit": 1000})

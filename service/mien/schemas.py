@@ -1,9 +1,9 @@
 """What the API answers. The server, the client and the command line share these."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Modality = Literal["image", "gait"]
 Clothes = Literal["auto", "changed", "same"]
@@ -14,6 +14,36 @@ Role = Literal["query", "enrol", "admin"]
 Method = Literal["metric", "ilgaco"]
 JobKind = Literal["update", "install", "activate", "upgrade", "identify"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+FileKind = Literal["photo", "video", "walk"]
+View = Literal["side", "front"]
+Gap = Literal["no_picture", "no_walk", "one_view"]
+Action = Literal[
+    "query",
+    "verify",
+    "embed",
+    "confirm",
+    "reject",
+    "enrol",
+    "rename",
+    "merge",
+    "delete sample",
+    "delete person",
+    "expire",
+    "start identify",
+    "cancel identify",
+    "delete identify",
+    "start update",
+    "cancel update",
+    "start install",
+    "cancel install",
+    "start activate",
+    "cancel activate",
+    "start upgrade",
+    "cancel upgrade",
+    "switch model",
+    "create key",
+    "revoke key",
+]
 Rectangle = tuple[int, int, int, int]
 
 
@@ -34,7 +64,7 @@ class Seen(BaseModel):
     modality: Modality
     box: Rectangle | None = Field(
         None,
-        description="Where the person is in a picture, or in a video's best frame: x, y, width, height.",
+        description="The person in a picture, or in a video's best frame: x, y, width, height.",
         examples=[[40, 10, 80, 200]],
     )
     frames: int | None = Field(None, description="Usable frames of a walk.", examples=[None])
@@ -50,7 +80,17 @@ class EnrolledSample(Seen):
     also_enrolled_as: list[str] = Field([], description="Up to ten others who have this file.")
 
 
-class Enrolment(BaseModel):
+class Coverage(BaseModel):
+    """How well all of a person's samples let them be found."""
+
+    cues: list[Cue] = Field([], description="Those that they can be found by.")
+    views: list[View] = Field([], description="Of their walks. `front` is also from the back.")
+    gaps: list[Gap] = Field(
+        [], description="What another sample would mend. `one_view`: walks from one side only."
+    )
+
+
+class Enrolment(Coverage):
     person_id: str = Field(examples=["ada"])
     samples: list[EnrolledSample]
 
@@ -61,9 +101,12 @@ class SampleInfo(BaseModel):
     covariate: str | None = Field(examples=["coat"])
     camera: str | None = Field(examples=["lobby"])
     created_at: datetime
+    part_of: int | None = Field(
+        None, description="The first sample of its video, which takes it along when erased."
+    )
 
 
-class Person(BaseModel):
+class Person(Coverage):
     person_id: str = Field(examples=["ada"])
     samples: list[SampleInfo]
 
@@ -72,10 +115,12 @@ class PersonSummary(BaseModel):
     person_id: str = Field(examples=["ada"])
     sample_count: int = Field(examples=[3])
     first_sample_id: int = Field(examples=[17])
+    first_picture_id: int | None = Field(None, description="Null if they have only walks.")
 
 
 class PeoplePage(BaseModel):
     people: list[PersonSummary]
+    total: int = Field(description="On all pages.", examples=[1])
     next: str | None = Field(description="Pass it as `after` for the next page.", examples=[None])
 
 
@@ -165,6 +210,13 @@ class Explanation(Seen):
     pictures: dict[str, str] = Field(description="PNG files in base64, by what they show.")
 
 
+class Preview(BaseModel):
+    kind: FileKind
+    width: int = Field(description="Of the upright original.", examples=[1280])
+    height: int = Field(examples=[720])
+    picture: str = Field(description="A JPEG in base64, of up to 2,048 pixels a side.")
+
+
 class CovariateResult(BaseModel):
     """Rank-1 in percent on held-back people."""
 
@@ -235,6 +287,37 @@ class Key(BaseModel):
 
 class NewKey(Key):
     key: str = Field(description="Shown once.")
+
+
+class Me(BaseModel):
+    """The key that asks."""
+
+    name: str = Field(examples=["front-desk"])
+    role: Role
+    limits: dict[str, float] = Field(
+        description="On what it may send.", examples=[{"max_video_seconds": 300}]
+    )
+
+
+class AuditFilter(BaseModel):
+    """An entry must pass all that are given."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    person_id: str | None = Field(None, description="With anyone who was merged into them.")
+    key_name: str | None = None
+    action: Action | None = None
+    decision: Decision | None = Field(None, description="Of a search or a verification.")
+    since: datetime | None = Field(None, description="From this time on. UTC if it has no zone.")
+    until: datetime | None = Field(None, description="Before this time.")
+
+    @field_validator("since", "until")
+    @classmethod
+    def _in_utc(cls, time: datetime | None) -> datetime | None:
+        try:
+            return time and time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+        except OverflowError:
+            raise ValueError("it is outside the years 1 to 9999") from None
 
 
 class AuditEntry(BaseModel):

@@ -6,35 +6,56 @@ from typing import Any
 import sqlalchemy as sa
 
 from mien.access.history import Name, names_of, numbers_of
-from mien.schemas import AuditEntry
+from mien.core.errors import BadInput
+from mien.core.names import optional_name
+from mien.schemas import AuditEntry, AuditFilter
 from mien.store.database import Database, Row
 from mien.store.tables import audit, former_names, further_matches
 
 _VERDICTS = ("confirm", "reject")
+Conditions = Sequence[sa.ColumnElement[bool]]
+
+
+def conditions(database: Database, wanted: AuditFilter, person: int | None) -> Conditions:
+    """`person` is the number of the filter's `person_id`."""
+    chosen = [] if person is None else [_about(numbers_of(database, person))]
+    for column, value in (
+        (audit.c.key_name, optional_name(wanted.key_name, "key_name")),
+        (audit.c.action, wanted.action),
+        (audit.c.details["decision"].as_string(), wanted.decision),
+    ):
+        if value:
+            chosen.append(column == value)
+    if wanted.since and wanted.until and wanted.since > wanted.until:
+        raise BadInput("`since` is after `until`. Swap them.")
+    if wanted.since:
+        chosen.append(audit.c.at >= wanted.since)
+    if wanted.until:
+        chosen.append(audit.c.at < wanted.until)
+    return chosen
 
 
 def audit_entries(
-    database: Database, limit: int, before: int | None = None, person: int | None = None
+    database: Database, chosen: Conditions, limit: int, before: int | None = None
 ) -> list[AuditEntry]:
     """Newest first."""
     query = (
         sa.select(audit, former_names.c.name, former_names.c.new_name)
         .outerjoin(former_names, former_names.c.entry == audit.c.id)
+        .where(*chosen)
         .order_by(audit.c.id.desc())
     )
     if before is not None:
         query = query.where(audit.c.id < before)
-    if person is not None:
-        query = query.where(_about(numbers_of(database, person)))
     rows = database.rows(query.limit(limit))
     names = names_of(database, {n for row in rows for n in (row.person, *_matched(row)) if n})
     standing = _standing_verdicts(database, rows)
     return [_entry(row, names, standing) for row in rows]
 
 
-def audit_pages(database: Database, person: int | None = None) -> Iterator[list[AuditEntry]]:
+def audit_pages(database: Database, chosen: Conditions) -> Iterator[list[AuditEntry]]:
     before = None
-    while entries := audit_entries(database, 1000, before, person):
+    while entries := audit_entries(database, chosen, 1000, before):
         yield entries
         before = entries[-1].id
 

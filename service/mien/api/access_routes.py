@@ -11,14 +11,15 @@ from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import Field
 
-from mien.access.reading import audit_entries, audit_pages
+from mien.access.reading import Conditions, audit_entries, audit_pages, conditions
 from mien.api import fields
 from mien.api.guard import Call, Context, guarded_router
-from mien.core.names import clean_name
-from mien.schemas import AuditEntry, AuditPage, Key, NewKey, Role
+from mien.core.limits import Limits
+from mien.core.names import clean_name, optional_name
+from mien.schemas import AuditEntry, AuditFilter, AuditPage, Key, Me, NewKey, Role
 
 router = guarded_router("admin", "accountability")
-metrics_router = guarded_router("query", "operation")
+any_key_router = guarded_router("query", "operation")
 
 
 class KeyRequest(fields.Body):
@@ -41,27 +42,35 @@ def revoke_key(call: Call, name: str) -> None:
     call.service.keys.revoke(call.key_name, clean_name(name, "name"))
 
 
+class AuditQuery(AuditFilter):
+    limit: int = Field(100, ge=1, le=1000)
+    before: int | None = Field(None, ge=0, le=fields.LARGEST_ID)
+
+
 @router.get("/audit")
-def audit_page(
-    call: Call,
-    limit: fields.PageSize = 100,
-    before: Annotated[int | None, Query(ge=0, le=fields.LARGEST_ID)] = None,
-    person_id: fields.PersonId | None = None,
-) -> AuditPage:
+def audit_page(call: Call, wanted: Annotated[AuditQuery, Query()]) -> AuditPage:
     """Every search and change, newest first."""
-    entries = audit_entries(call.service.database, limit + 1, before, _number(call, person_id))
+    limit = wanted.limit
+    entries = audit_entries(call.service.database, _chosen(call, wanted), limit + 1, wanted.before)
     return AuditPage(
         entries=entries[:limit], next=entries[limit - 1].id if len(entries) > limit else None
     )
 
 
 @router.get("/audit.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-def export_audit(call: Call, person_id: fields.PersonId | None = None) -> Response:
-    pages = audit_pages(call.service.database, _number(call, person_id))
+def export_audit(call: Call, wanted: Annotated[AuditFilter, Query()]) -> Response:
+    pages = audit_pages(call.service.database, _chosen(call, wanted))
     return StreamingResponse(_csv(pages), media_type="text/csv")
 
 
-@metrics_router.get(
+@any_key_router.get("/me")
+async def who_am_i(call: Call) -> Me:
+    """This key's name and role."""
+    limits = call.service.settings.model_dump(include=set(Limits.model_fields))
+    return Me(name=call.key_name, role=call.caller.role, limits=limits)
+
+
+@any_key_router.get(
     "/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
 )
 def metrics(call: Call, request: Request) -> Response:
@@ -70,8 +79,10 @@ def metrics(call: Call, request: Request) -> Response:
     )
 
 
-def _number(call: Context, person_id: str | None) -> int | None:
-    return call.service.people.number(person_id) if person_id else None
+def _chosen(call: Context, wanted: AuditFilter) -> Conditions:
+    name = optional_name(wanted.person_id, "person_id")
+    person = call.service.people.number(name) if name else None
+    return conditions(call.service.database, wanted, person)
 
 
 def _csv(pages: Iterator[list[AuditEntry]]) -> Iterator[str]:

@@ -6,14 +6,11 @@ import signal
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from pathlib import Path
 from socket import socket
 
 import anyio
 import uvicorn
 from fastapi import FastAPI
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 
 import mien
 from mien.api import (
@@ -21,18 +18,19 @@ from mien.api import (
     gallery_routes,
     identify_routes,
     model_routes,
+    preview_routes,
     review_routes,
     search_routes,
     update_routes,
 )
 from mien.api.monitoring import Metrics, Monitor
+from mien.api.pages import add_pages
 from mien.api.problems import explain_errors
 from mien.logs import configure_logs
 from mien.service import Service
 from mien.settings import Settings
 from mien.store.database import locked_database
 
-CONSOLE = Path(mien.__file__).parent / "console"
 SHUTDOWN_SECONDS = 10
 
 
@@ -63,12 +61,14 @@ def create_app(service: Service) -> FastAPI:
         search_routes.router,
         identify_routes.router,
         review_routes.router,
+        preview_routes.router,
+        preview_routes.video_router,
         gallery_routes.router,
         gallery_routes.admin_router,
         update_routes.router,
         model_routes.router,
         access_routes.router,
-        access_routes.metrics_router,
+        access_routes.any_key_router,
     ):
         app.include_router(router)
 
@@ -85,11 +85,7 @@ def create_app(service: Service) -> FastAPI:
         await anyio.to_thread.run_sync(service.live.current, limiter=probes)
         return {"status": "ready"}
 
-    @app.get("/", include_in_schema=False)
-    async def console() -> FileResponse:
-        return FileResponse(CONSOLE / "index.html")
-
-    app.mount("/console", StaticFiles(directory=CONSOLE))
+    add_pages(app)
     describe = app.openapi
 
     def with_key_scheme() -> dict[str, object]:

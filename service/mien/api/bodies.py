@@ -21,7 +21,11 @@ class Fields:
 
     def __init__(self, route: APIRoute) -> None:
         body = route.dependant.body_params
-        self.query = {field.alias for field in route.dependant.query_params}
+        self.query = {
+            name
+            for field in route.dependant.query_params  # a model stands for its own fields
+            for name in getattr(field.field_info.annotation, "model_fields", [field.alias])
+        }
         self.form = {field.alias for field in body if isinstance(field.field_info, params.Form)}
         self.lists = {f.alias for f in body if get_origin(f.field_info.annotation) is list}
         self.takes_json = bool(body) and not self.form

@@ -65,7 +65,7 @@ def enrol(
         )
         for described, ((first, fresh), *further) in zip(seen, by_file, strict=True)
     ]
-    return Enrolment(person_id=name, samples=samples)
+    return Enrolment(person_id=name, samples=samples, **dict(call.service.people.coverage(name)))
 
 
 @router.get("/gallery")

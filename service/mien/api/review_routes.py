@@ -1,6 +1,8 @@
 """Checking a match by eye: a sample's picture, and the verdict."""
 
-from fastapi import Response
+from typing import Annotated
+
+from fastapi import Query, Response
 
 from mien.access import answers
 from mien.api import fields
@@ -27,9 +29,13 @@ def review(call: Call, query_id: fields.Identifier, verdict: Review) -> None:
     response_class=Response,
     responses={200: {"content": {"image/png": {}}}},
 )
-def sample_thumbnail(call: Call, sample_id: fields.SampleId) -> Response:
+def sample_thumbnail(
+    call: Call,
+    sample_id: fields.SampleId,
+    full: Annotated[bool, Query(description="A picture at the size that is stored.")] = False,
+) -> Response:
     answers.check_may_see(call.service.database, call.caller, sample_id)
-    return Response(
-        png(thumbnail(call.service.people.stored_input(sample_id).observation())),
-        media_type="image/png",
-    )
+    stored = call.service.people.stored_input(sample_id)
+    whole = full and stored.modality == "image"  # which is stored as a PNG
+    content = stored.content if whole else png(thumbnail(stored.observation()))
+    return Response(content, media_type="image/png")

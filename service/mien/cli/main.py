@@ -5,13 +5,13 @@ import sys
 import typer
 
 import mien
-from mien.cli import enrol, identify, importing, manage, models, operate, search, training
+from mien.cli import audit, enrol, identify, importing, manage, models, operate, search, training
 from mien.core.errors import MienError
 
 app = typer.Typer(
     help=mien.__doc__, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False
 )
-for commands in (operate, enrol, identify, search, manage, models, training):
+for commands in (operate, enrol, identify, search, manage, audit, models, training):
     app.add_typer(commands.app)
 models.models.command("import")(importing.import_model)
 

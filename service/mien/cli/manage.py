@@ -1,16 +1,44 @@
 """Commands that manage people, keys and jobs, through a running service."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import typer
 
-from mien.cli.common import ApiKey, AsJson, Data, Url, connect, print_records
+from mien.cli.common import (
+    ApiKey,
+    AsJson,
+    Data,
+    Url,
+    connect,
+    print_json,
+    print_records,
+    print_table,
+)
 
 app = typer.Typer()
 people, keys, jobs = (typer.Typer(no_args_is_help=True) for _ in range(3))
 app.add_typer(people, name="people", help="List, rename, merge and erase people.")
 app.add_typer(keys, name="keys", help="Create, list and revoke API keys.")
 app.add_typer(jobs, name="jobs", help="List and cancel updates and switches of models.")
+
+
+@app.command()
+def duplicates(
+    limit: Annotated[int, typer.Option(min=1, max=1000)] = 100,
+    as_json: AsJson = False,
+    data: Data = None,
+    url: Url = None,
+    key: ApiKey = None,
+) -> None:
+    """Ids that are likely one person, for `mien people merge`."""
+    pairs = connect(data, url, key).duplicates(limit)
+    if as_json:
+        print_json(pairs)
+    elif pairs:
+        rows = ((*pair.person_ids, pair.cue, pair.score) for pair in pairs)
+        print_table(("person_id", "looks_like", "cue", "score"), rows)
+    else:
+        print("No two ids look like one person.")
 
 
 @people.command("list")

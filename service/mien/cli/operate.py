@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from mien.cli.answers import print_answer
 from mien.cli.common import Data, ExistingPath
-from mien.cli.search import print_answer
 from mien.core.errors import BadInput
 
 app = typer.Typer()

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from functools import lru_cache
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
@@ -13,10 +14,12 @@ from mien.access.keys import SYSTEM
 from mien.core.errors import BadInput, Conflict, NotFound
 from mien.core.names import folded
 from mien.core.observation import FURTHER
-from mien.schemas import PeoplePage, Person, PersonSummary, SampleInfo
+from mien.core.spaces import CUE_OF, modality_of
+from mien.schemas import Coverage, Gap, PeoplePage, Person, PersonSummary, SampleInfo, View
 from mien.store.database import Database, Write, in_chunks
 from mien.store.encoding import StoredInput
 from mien.store.tables import inputs, people, samples, uploads
+from mien.vision.silhouettes import view_of
 
 _NUMBER_OF = sa.select(people.c.id).where(people.c.name == sa.bindparam("name"))
 _NO_SAMPLE = "There is no such sample. GET /gallery/{person_id} lists a person's samples."
@@ -55,6 +58,7 @@ def by_person(owned: Iterable[tuple[int, int]]) -> dict[int, list[int]]:
 class People:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._view_of = lru_cache(2**16)(self._read_view)  # a sample never changes
 
     def number(self, name: str) -> int:
         with self.database.engine.connect() as connection:
@@ -63,30 +67,67 @@ class People:
     def page(
         self, limit: int, after: str | None = None, containing: str | None = None
     ) -> PeoplePage:
-        def of_samples(aggregate: Any) -> Any:
-            return sa.select(aggregate).where(samples.c.person == people.c.id).scalar_subquery()
+        def of_samples(aggregate: Any, *which: sa.ColumnElement[bool]) -> Any:
+            own = samples.c.person == people.c.id
+            return sa.select(aggregate).where(own, *which).scalar_subquery()
 
+        first = sa.func.min(samples.c.id)
         query = sa.select(
-            people.c.name, of_samples(sa.func.count()), of_samples(sa.func.min(samples.c.id))
+            people.c.name.label("person_id"),
+            of_samples(sa.func.count()).label("sample_count"),
+            of_samples(first).label("first_sample_id"),
+            of_samples(first, samples.c.modality == "image").label("first_picture_id"),
         )
+        count = sa.select(sa.func.count()).select_from(people)
         if after:
             query = query.where(people.c.name > after)
         if containing:
-            query = query.where(people.c.folded.contains(folded(containing), autoescape=True))
+            named = people.c.folded.contains(folded(containing), autoescape=True)
+            query, count = query.where(named), count.where(named)
         rows = self.database.rows(query.order_by(people.c.name).limit(limit + 1))
-        found = [
-            PersonSummary(person_id=n, sample_count=c, first_sample_id=s)
-            for n, c, s in rows[:limit]
-        ]
-        return PeoplePage(people=found, next=found[-1].person_id if len(rows) > limit else None)
+        found = [PersonSummary(**row._asdict()) for row in rows[:limit]]
+        return PeoplePage(
+            people=found,
+            total=self.database.rows(count)[0][0],
+            next=found[-1].person_id if len(rows) > limit else None,
+        )
 
     def get(self, name: str) -> Person:
         with self.database.snapshot() as connection:
             own = samples.select().where(samples.c.person == require_person(connection, name))
-            rows = connection.execute(own.order_by(samples.c.id))
-            return Person(
-                person_id=name, samples=[SampleInfo(sample_id=r.id, **r._asdict()) for r in rows]
-            )
+            rows = connection.execute(own.order_by(samples.c.id)).all()
+        numbers, described = {row.digest: row.id for row in rows}, []
+        for row in rows:
+            digest, further, _ = row.digest.partition(FURTHER)
+            first = numbers.get(digest) if further else None
+            described.append(SampleInfo(sample_id=row.id, part_of=first, **row._asdict()))
+        return Person(person_id=name, samples=described, **dict(self.coverage(name)))
+
+    def coverage(self, name: str) -> Coverage:
+        own = sa.select(samples.c.id, samples.c.modality).join(people).where(people.c.name == name)
+        rows = self.database.rows(own)
+        kinds = {row.modality for row in rows}
+        views = set[View | None]()
+        for row in rows:
+            if row.modality == "gait" and not views >= set(get_args(View)):
+                views.add(self._view_of(row.id))
+        seen = sorted(view for view in views if view)
+        gaps: dict[Gap, bool] = {
+            "no_picture": "image" not in kinds,
+            "no_walk": "gait" not in kinds,
+            "one_view": len(seen) == 1,
+        }
+        return Coverage(
+            cues=[cue for space, cue in CUE_OF.items() if modality_of(space) in kinds],
+            views=seen,
+            gaps=[gap for gap, is_open in gaps.items() if is_open],
+        )
+
+    def _read_view(self, sample: int) -> View | None:
+        """None if it was erased just now."""
+        stored = stored_inputs(self.database, [sample]).get(sample)
+        walk = stored and stored.observation().walk
+        return view_of(walk.silhouettes) if walk else None
 
     def stored_input(self, sample: int) -> StoredInput:
         if not (found := stored_inputs(self.database, [sample])):
