@@ -73,7 +73,10 @@ def identify_video(attempt: Attempt, intake: Intake, live: LiveGallery) -> None:
         attempt.progress(min(seconds / stated if stated else file.tell() / file.size, 0.99))
 
     claims, recent = [], deque[tuple[Observation, list[Probe]]](maxlen=RECENT)
-    for number, seen in enumerate(intake.people_in_video(video, WALK_FRAMES, report)):
+    walk_frames = (
+        WALK_FRAMES if searcher.served["gait"].index.samples else 0
+    )  # they are slow to cut
+    for number, seen in enumerate(intake.people_in_video(video, walk_frames, report)):
         live.current()  # whoever was enrolled meanwhile is found too
         probes = searcher.probes(seen, question.clothes)
         companions = [theirs for other, theirs in recent if together(seen, other)]

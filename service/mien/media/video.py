@@ -1,5 +1,6 @@
 """A video as a stream of timed frames, which become upright RGB only if they are looked at."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -23,8 +24,8 @@ FORMATS = "mov,avi,matroska,mpegts,mpeg,asf,flv,dhav,h264,hevc,m4v,mpegvideo"
 _MAX_FRAME_RATE = 250
 _CLOCK_JUMP_SECONDS = 10
 _STREAMS = ("mpegts", "mpeg", "dhav", "h264", "hevc", "m4v", "mpegvideo")  # state no duration
-# For each pixel, the decoder's frames and those between two searches; and the networks' work.
-_BYTES_PER_PIXEL, _BYTES_OF_NETWORKS = 56, 60 * 10**6
+# For each pixel, the decoder's frames and those of the searches under way; and the networks' work.
+_BYTES_PER_PIXEL, _BYTES_OF_NETWORKS = 72, 60 * 10**6
 
 
 Matrix = tuple[int, int, int, int]  # a, b, c and d: the pixel at x, y is shown at ax + cy, bx + dy
@@ -38,11 +39,12 @@ class _Display:
         self._turned = abs(b) > abs(a)
         stored = first.height, max(1, round(first.width * aspect))
         self.size = (stored[1], stored[0]) if self._turned else stored
-        self._reformatters = defaultdict[tuple[int, int], VideoReformatter](VideoReformatter)
+        self._reformatters = defaultdict[tuple[int, ...], VideoReformatter](VideoReformatter)
 
     def __call__(self, frame: av.VideoFrame, height: int, width: int) -> Pixels:
         size = (height, width) if self._turned else (width, height)
-        rgb = self._reformatters[size].reformat(frame, *size, "rgb24", interpolation="AREA")
+        reformatter = self._reformatters[threading.get_ident(), *size]  # each serves one thread
+        rgb = reformatter.reformat(frame, *size, "rgb24", interpolation="AREA")
         return _as_displayed(np.asarray(rgb.to_ndarray()), *self._matrix)
 
 
@@ -72,11 +74,13 @@ class Video:
     def __init__(self, file: IO[bytes], limits: Limits, limit: str = "max_video_seconds") -> None:
         """`limit` names the setting that bounds its length."""
         self._file, self._limits, self._limit = file, limits, limit
+        self._source = _Source(file)
         self.seconds, self.stated_seconds, self.damaged = 0.0, 0.0, False
 
     def frames(self) -> Generator[Frame]:
         heavy_if(True)
         with self._open() as container:
+            self._source.check()
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or stream.cctx is None:
                 raise BadInput("the file has no video track that can be read. Send a video.")
@@ -101,8 +105,9 @@ class Video:
             "max_pixels": str(int(self._limits.max_image_megapixels * 1e6)),
         }
         try:
-            return av.open(_Nameless(self._file), "r", options=options)
+            return av.open(self._source, "r", options=options)
         except av.FFmpegError as error:
+            self._source.check()
             if not known:
                 raise Unsupported(UNREADABLE) from None
             raise BadInput(
@@ -121,6 +126,7 @@ class Video:
                     yield from self._decode(stream, packet)
         except av.FFmpegError:
             self.damaged = True
+        self._source.check()
         yield from self._decode(stream, None)
 
     def _decode(
@@ -175,11 +181,24 @@ class Video:
             )
 
 
-class _Nameless:
-    """A file without the name, from which FFmpeg would guess its format."""
+class _Source:
+    """A file as FFmpeg reads it: without the name, from which it would guess the format."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self.read, self.seek, self.tell = file.read, file.seek, file.tell
+        self._file, self.seek, self.tell = file, file.seek, file.tell
+        self._failure: Exception | None = None
+
+    def read(self, size: int) -> bytes:
+        try:
+            return b"" if self._failure else self._file.read(size)
+        except Exception as error:
+            self._failure = error
+            return b""
+
+    def check(self) -> None:
+        """FFmpeg would take a failed read for damage, so it is raised here."""
+        if self._failure:
+            raise self._failure
 
 
 def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:

@@ -27,6 +27,10 @@ class _Shot(NamedTuple):
     crop: Crop
     poor: str | None
 
+    @property
+    def rank(self) -> tuple[bool, float]:
+        return not self.poor, self.quality
+
 
 class Appearance:
     def __init__(self, parser: Parser, most_frames: int) -> None:
@@ -86,11 +90,11 @@ class Appearance:
         """Keeps the best few crops, apart in time so that they show different poses."""
         near = [shot for shot in self._shots if frame.seconds - shot.time < SECONDS_APART]
         rivals = near or self._shots[CROPS - 1 :]
-        if all(quality > rival.quality for rival in rivals):
-            poor = fault_of(box, wholeness >= WHOLE)
+        poor = fault_of(box, wholeness >= WHOLE)
+        if all((not poor, quality) > rival.rank for rival in rivals):
             shot = _Shot(quality, frame.seconds, box, crop_around(frame.pixels, box), poor)
             kept = [other for other in self._shots if not any(other is rival for rival in rivals)]
-            self._shots = sorted([*kept, shot], key=lambda s: (bool(s.poor), -s.quality))
+            self._shots = sorted([*kept, shot], key=lambda shot: shot.rank, reverse=True)
 
 
 def _between(start: Position, end: Position, time: float) -> Position:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from mien.core.box import Corners, areas, shared_areas
+from mien.core.box import Corners, areas, corners, shared_areas
 from mien.core.pixels import Pixels
 from mien.media.resizing import resize
 from mien.models.session import Session
@@ -26,8 +26,14 @@ class Detections(NamedTuple):
     chances: NDArray[np.float32]
     wholeness: NDArray[np.float32]  # the chance that a whole body shows, and not a part
 
-    def only(self, which: NDArray[np.bool_]) -> "Detections":
+    def only(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Detections":
         return Detections(*(column[which] for column in self))
+
+    def moved(self, scale: ArrayLike, offset: ArrayLike = (0, 0)) -> "Detections":
+        """Both are across and down."""
+        return self._replace(
+            boxes=corners(np.add(self.boxes.reshape(-1, 2) * np.asarray(scale), offset))
+        )
 
     @property
     def clarity(self) -> NDArray[np.float32]:
@@ -35,6 +41,14 @@ class Detections(NamedTuple):
         shared = shared_areas(self.boxes, self.boxes) * (self.chances >= SURE / 2)
         np.fill_diagonal(shared, 0)
         return np.asarray(1 - shared.max(1, initial=0) / areas(self.boxes))
+
+
+NOBODY = Detections(corners(), np.zeros(0, np.float32), np.zeros(0, np.float32))
+
+
+def joined(these: Detections, those: Detections) -> Detections:
+    both = Detections(*map(np.concatenate, zip(these, those, strict=True)))
+    return both.only(np.argsort(-both.chances))
 
 
 def working_size(height: int, width: int) -> tuple[int, int]:
@@ -49,30 +63,36 @@ class Detector:
     def __call__(self, pixels: Pixels, size: tuple[int, int] | None = None) -> Detections:
         """The boxes are on a picture of this height and width, of which `pixels` may be a copy."""
         size = size or pixels.shape[:2]
-        return self._search(resize(pixels, *working_size(*size)), 0, size)
+        return self._search_at(pixels, working_size(*size), size)
 
     def in_crop(self, pixels: Pixels) -> Detections:
         """Much faster, for a picture that one person should fill."""
         height, width = pixels.shape[:2]
         columns = int(np.clip(CROP_ROWS * width / height, CROP_ROWS / 3, 2 * CROP_ROWS))
-        return self._search(resize(pixels, CROP_ROWS, columns), CROP_MARGIN, (height, width))
+        return self._search_at(pixels, (CROP_ROWS, columns), (height, width), CROP_MARGIN)
 
-    def _search(self, pixels: Pixels, margin: int, size: tuple[int, ...]) -> Detections:
+    def _search_at(
+        self, pixels: Pixels, seen: tuple[int, int], size: tuple[int, ...], margin: int = 0
+    ) -> Detections:
+        return self.search(resize(pixels, *seen), margin).moved(np.divide(size, seen)[::-1])
+
+    def search(self, pixels: Pixels, margin: int = 0) -> Detections:
+        """The pixels as they are, within a black margin."""
         rows, columns = pixels.shape[:2]
         below, beside = (margin + -(length + 2 * margin) % STRIDE for length in (rows, columns))
         padded = cv2.copyMakeBorder(pixels, margin, below, margin, beside, cv2.BORDER_CONSTANT)
         cells = self.session.run(pixels=padded[None])[0]
         cells = cells[cells[:, 4] >= FAINT]
-        boxes = ((cells[:, :4] - margin) / ((columns, rows) * 2)).clip(0, 1) * (size[::-1] * 2)
-        found = Detections(boxes.astype(np.float32), cells[:, 4], cells[:, 5])
-        return _without_repeats(found.only((boxes[:, 2:] - boxes[:, :2] >= 2).all(1)))
+        boxes = corners((cells[:, :4] - margin).clip(0, (columns, rows) * 2))
+        found = Detections(boxes, cells[:, 4], cells[:, 5])
+        return _without_repeats(found.only((boxes[:, 2:] - boxes[:, :2]).min(1) >= 4))
 
 
 def _without_repeats(found: Detections) -> Detections:
     """Non-maximum suppression. A part of someone who is found whole is a repeat too."""
     extents = np.c_[found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]]
     kept = cv2.dnn.NMSBoxes(extents.tolist(), found.chances.tolist(), 0, SAME_BOX)
-    found = Detections(*(column[np.asarray(kept, int)] for column in found))
+    found = found.only(np.asarray(kept, np.intp))
     within = np.tril(shared_areas(found.boxes, found.boxes), -1) / areas(found.boxes)[:, None]
     doubtful = (found.wholeness < WHOLE) | (found.chances < SURE)
     return found.only(~((within.max(1, initial=0) > INSIDE) & doubtful))

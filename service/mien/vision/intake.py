@@ -74,6 +74,11 @@ class Intake:
         return Detector(self._shipped("detector"))
 
     @cached_property
+    def video_detector(self) -> Detector:
+        """It runs beside the decoder and the other networks, and leaves them half of the cores."""
+        return Detector(checked_session(Bundle.load(SHIPPED / "detector"), -(-self.threads // 2)))
+
+    @cached_property
     def _looks(self) -> tuple[Session, tuple[int, int]]:
         """The shipped `same` model, not the gallery's: the tracker knows its scores."""
         bundle = Bundle.load(SHIPPED / "same")
@@ -142,7 +147,7 @@ class Intake:
     ) -> Iterator[Observation]:
         from mien.vision.footage import Networks, people_in_video  # PyAV and SciPy load slowly
 
-        networks = Networks(self.detector, self.parser, self.look)
+        networks = Networks(self.video_detector, self.parser, self.look)
         return people_in_video(video, networks, most_frames, on_time)
 
     def read_path(self, path: Path, box: Box | None = None) -> Observation:

@@ -65,9 +65,10 @@ def sketch(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.pyrDown(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)))
 
 
-def is_still(earlier: Pixels, later: Pixels) -> bool:
+def changes(earlier: Pixels, later: Pixels) -> Pixels:
     """Of two sketches. The blur evens out noise, but not the smallest person who can be found."""
-    return int(cv2.blur(cv2.absdiff(earlier, later), (5, 9)).max()) < STILL_LEVELS
+    difference = cv2.blur(cv2.absdiff(earlier, later), (5, 9))
+    return np.asarray(cv2.threshold(difference, STILL_LEVELS, 255, cv2.THRESH_BINARY)[1])
 
 
 def camera_shift(earlier: Pixels, later: Pixels, people: Corners) -> Values:

@@ -1,8 +1,4 @@
-"""Follows people from one searched frame to the next, by motion and by look.
-
-It stands on SciPy's assignment, since the tracker libraries that use looks need torch, and
-Roboflow's needs the OpenCV that cannot be installed beside the headless one.
-"""
+"""Follows people from one searched frame to the next, by motion and by look."""
 
 from collections import deque
 from collections.abc import Callable
@@ -15,17 +11,18 @@ from mien.core.box import Corners
 from mien.core.vectors import Vectors
 from mien.vision.detector import SURE, WHOLE, Detections
 from mien.vision.motion import Kalman, Values
+from mien.vision.scanning import Scan
+
+Look = Callable[[], Vectors]  # of a crop; the network runs only if it is called, and then once
 
 # A pair's worth is the log of its odds against the detection being someone new.
 NEWCOMER = -7  # the log density of that, in body heights
-MISSED, FAINTNESS = (
-    3,
-    6,
-)  # what a pair loses if its track was just missed, or its detection is faint
-CLEAR_LEAD = 6  # with it over every rival, motion alone decides
+MISSED = 3  # what a pair loses if its track was just missed
+FAINTNESS = 6  # and if its detection is faint
+CLEAR_LEAD = 4  # with it over every rival, motion alone decides
 ALIKE = 0.45  # the cosine at which two looks are as likely one person's as two people's
 LOOK_WEIGHT, LOOK_LIMITS = 40, (-20, 8)
-LOOK_EVERY, KEPT_LOOKS = 1.0, 8  # seconds; looks
+LOOK_EVERY, KEPT_LOOKS, CLEAR_LOOK = 1.0, 3, 0.75  # seconds; looks; their least clarity
 OTHER_COLOURS = 22  # levels, between the blocks of two crops
 # How long a track waits: behind an obstacle, and if it left the view or was hardly seen.
 HIDDEN_SECONDS, GONE_SECONDS = 5, 0.7
@@ -34,7 +31,7 @@ CONFIRMED_AT = 1.5  # the sum of a track's chances
 
 class Track:
     def __init__(self, box: Corners) -> None:
-        self.motion, self.looks = Kalman(box), deque[Vectors](maxlen=KEPT_LOOKS)
+        self.motion, self.looks = Kalman(box), deque[Look](maxlen=KEPT_LOOKS)
         self.seen_at = self.looked_at = -np.inf
         self.colours, self.evidence, self.missed = np.zeros(0), 0.0, False
 
@@ -42,8 +39,8 @@ class Track:
     def confirmed(self) -> bool:
         return self.evidence >= CONFIRMED_AT
 
-    def likeness(self, look: Vectors) -> float:
-        return float(np.max(np.stack(self.looks) @ look))
+    def likeness(self, look: Look) -> float:
+        return max(float(own() @ look()) for own in self.looks)
 
 
 class Tracker:
@@ -51,35 +48,29 @@ class Tracker:
         self.tracks: list[Track] = []
         self._size, self._time = np.array([width, height]), 0.0
 
-    def step(
-        self,
-        time: float,
-        found: Detections,
-        camera_shift: Values,
-        colours: list[Values],
-        look_of: Callable[[int], Vectors],
-    ) -> dict[Track, int]:
-        """Each track's detection. A look costs a network's run, so few are asked for."""
+    def step(self, time: float, scan: Scan, look_of: Callable[[int], Look]) -> dict[Track, int]:
+        """Each track's detection."""
+        found, colours, camera_shift = scan
         for track in self.tracks:
             track.motion.predict(time - self._time, camera_shift)
         self._time, look_of = time, cache(look_of)
         clarity = found.clarity * np.where(found.wholeness >= WHOLE, 1, 0.5)
-        roughness = 2 - clarity
+        roughness = 2 - clarity.astype(float)
         worth = self._by_motion(found, roughness)
         worth += self._by_look(worth, colours, look_of) * clarity**2
         chosen = zip(*linear_sum_assignment(worth.clip(0), maximize=True), strict=True)
         pairs = {self.tracks[row]: int(column) for row, column in chosen if worth[row, column] > 0}
         for track, number in pairs.items():
             track.motion.correct(found.boxes[[number]], roughness[number])
-        for number in sorted(set(np.flatnonzero(found.chances >= SURE)) - set(pairs.values())):
+        for number in sorted({*np.flatnonzero(found.chances >= SURE).tolist()} - {*pairs.values()}):
             self.tracks.append(track := Track(found.boxes[[number]]))
-            pairs[track] = int(number)
+            pairs[track] = number
         for track in self.tracks:
             track.missed = track not in pairs
         for track, number in pairs.items():
             track.seen_at, track.colours = time, colours[number]
             track.evidence += float(found.chances[number])
-            due = time - track.looked_at >= LOOK_EVERY and clarity[number] > 0.75
+            due = time - track.looked_at >= LOOK_EVERY and clarity[number] > CLEAR_LOOK
             if due or not track.looks:
                 track.looks.append(look_of(number))
                 track.looked_at = time
@@ -105,7 +96,7 @@ class Tracker:
         return np.asarray(worth - FAINTNESS * (found.chances < SURE))
 
     def _by_look(
-        self, worth: Values, colours: list[Values], look_of: Callable[[int], Vectors]
+        self, worth: Values, colours: list[Values], look_of: Callable[[int], Look]
     ) -> Values:
         """Zero for the pairs that motion has settled, one way or the other."""
         evidence = np.zeros_like(worth)
@@ -116,6 +107,7 @@ class Tracker:
             leads = best - max(second, *np.delete(worth[own.argmax()], column), 0) >= CLEAR_LEAD
             changed = np.abs(track.colours - colours[column]).mean() > OTHER_COLOURS
             if track.missed or changed or not leads:
-                likeness = np.array([other.likeness(look_of(column)) for other in self.tracks])
-                evidence[:, column] = np.clip(LOOK_WEIGHT * (likeness - ALIKE), *LOOK_LIMITS)
+                for row in np.flatnonzero(own > -LOOK_LIMITS[1]):
+                    likeness = self.tracks[row].likeness(look_of(column))
+                    evidence[row, column] = np.clip(LOOK_WEIGHT * (likeness - ALIKE), *LOOK_LIMITS)
         return evidence

@@ -1,6 +1,7 @@
 """Keeps those of a person's silhouettes in which they really walk."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mien.core.observation import Walk
 from mien.media.timing import FRAME_RATE
@@ -9,13 +10,15 @@ from mien.vision.silhouettes import MIN_FRAMES, Cutout, gather
 STRETCH, SHORTEST_STRETCH = 2 * FRAME_RATE, 14  # frames that are judged together
 HALF_STEP = 7  # frames
 TRUNK, LEGS = slice(0, 30), slice(44, 64)  # rows
-LEAST_STRIDE = 0.008  # of the legs' pixels, that change in half a step
+# Shares of the legs' pixels that change in half a step: the least, and one that only a walk gives.
+LEAST_STRIDE, PLAIN_STRIDE = 0.015, 0.09
+LONGEST_CYCLE, LEAST_RHYTHM = 36, 0.35  # frames; correlation
 MOST_STOOP = 0.05  # of the height, around its trend
 LONGEST_REST = 16  # seconds
 
 
 def is_walking(cutouts: list[Cutout]) -> bool:
-    """The legs move more than the trunk, and the height holds, as it does not in a squat."""
+    """The legs swing, more than the trunk does, and the height holds, unlike in a squat."""
     repeats = [cutout.repeats for cutout in cutouts]
     if sum(repeats) < SHORTEST_STRETCH or len(cutouts) < 3:
         return False
@@ -25,7 +28,17 @@ def is_walking(cutouts: list[Cutout]) -> bool:
     trunk, legs = ((slow - flicker)[rows].mean() for rows in (TRUNK, LEGS))
     heights, times = np.log([cutout.height for cutout in cutouts]), np.cumsum(repeats)
     stoop = np.std(heights - np.polyval(np.polyfit(times, heights, 1), times))
-    return bool(legs > max(LEAST_STRIDE, trunk) and stoop < MOST_STOOP)
+    swinging = legs > PLAIN_STRIDE or _rhythm(frames[:, LEGS]) > LEAST_RHYTHM
+    return bool(swinging and legs > max(LEAST_STRIDE, trunk) and stoop < MOST_STOOP)
+
+
+def _rhythm(frames: NDArray[np.float32]) -> float:
+    """How far their autocorrelation rises again after it has fallen."""
+    moves = (frames - frames.mean(0)).reshape(len(frames), -1)
+    products = moves @ moves.T
+    lags = range(1, min(LONGEST_CYCLE, len(frames) - HALF_STEP))
+    alike = np.array([products.diagonal(lag).mean() for lag in lags])
+    return float((alike - np.minimum.accumulate(alike)).max() / (products.diagonal().mean() + 1e-6))
 
 
 class WalkCollector:
