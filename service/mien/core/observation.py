@@ -62,7 +62,8 @@ class Observation:
 
     def spaces(self, clothes: Clothes) -> list[Space]:
         """Those that it is compared in."""
-        return [*(["gait"] if self.walk else []), *(PICTURE_SPACES[clothes] if self.crops else [])]
+        of_walk: list[Space] = ["gait"] if self.walk else []
+        return [*of_walk, *(PICTURE_SPACES[clothes] if self.crops else [])]
 
     def refuse_if_poor(self) -> None:
         if self.poor:

@@ -21,7 +21,7 @@ from mien.identification.sightings import Claim, outdone, sighting_of
 from mien.jobs.attempt import Attempt
 from mien.jobs.record import add_job
 from mien.store.database import Database, in_chunks
-from mien.store.tables import UNFINISHED, jobs, sightings
+from mien.store.tables import UNFINISHED, jobs, sighting_matches, sightings
 from mien.vision.intake import Intake, digest_of
 
 LIMIT = "max_identify_seconds"
@@ -64,7 +64,8 @@ def identify_video(attempt: Attempt, intake: Intake, live: LiveGallery) -> None:
     question = Question(**attempt.request["question"])
     with database.noting() as connection:
         attempt.update(connection)
-        connection.execute(sightings.delete().where(sightings.c.job == job_id))
+        for table in (sighting_matches, sightings):
+            connection.execute(table.delete().where(table.c.job == job_id))
     file = StoredFootage(database, job_id, attempt.request["bytes"])
     video = Video(cast(IO[bytes], file), intake.limits, LIMIT)
 

@@ -30,13 +30,15 @@ def _marked(pixels: Pixels, marks: Sequence[Mark], time: float) -> Pixels:
     for mark in (mark for mark in marks if mark.times[0] <= round(time, 3) <= mark.times[-1]):
         x, y, width, height = (float(np.interp(time, mark.times, edge)) for edge in mark.boxes.T)
         colour, corner = NAMED if mark.named else UNNAMED, (x, max(0, y - 6 - 7 * unit))
-        draw.rectangle((x, y, x + width, y + height), outline=colour, width=unit)
+        draw.rectangle((x, y, x + width, y + height), outline=colour, width=unit + 1)
         draw.text(corner, mark.label, colour, font, stroke_width=unit, stroke_fill="black")
     return np.asarray(image)
 
 
 def annotate_photo(file: IO[bytes], marks: Sequence[Mark], out: Path, limits: Limits) -> None:
-    Image.fromarray(_marked(decode_image(file, limits), marks, 0)).save(out, quality=90)
+    Image.fromarray(_marked(decode_image(file, limits), marks, 0)).save(
+        out, quality=90, subsampling=0
+    )
 
 
 def annotate_video(file: IO[bytes], marks: Sequence[Mark], out: Path, limits: Limits) -> None:

@@ -15,10 +15,10 @@ def write_mp4(timed_frames: Iterable[tuple[float, Pixels]], file: IO[bytes]) -> 
     """H.264. Each frame comes with its time, in seconds."""
     with av.open(file, "w", "mp4") as container:
         stream = container.add_stream("libx264", 25, {"preset": "veryfast"})
-        stream.codec_context.time_base = MILLISECOND
+        stream.cctx.time_base = MILLISECOND
         for number, (seconds, pixels) in enumerate(timed_frames):
             if not number:
-                stream.height, stream.width = (length + length % 2 for length in pixels.shape[:2])
+                stream.cctx.height, stream.cctx.width = (n + n % 2 for n in pixels.shape[:2])
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             frame.pts, frame.time_base = round(seconds / MILLISECOND), MILLISECOND
             container.mux(stream.encode(frame))

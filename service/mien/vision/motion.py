@@ -18,7 +18,7 @@ LEAST_CORNERS = 12
 
 
 def _measured(boxes: Corners) -> Values:
-    return np.c_[(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 3] - boxes[:, 1]].astype(float)
+    return np.array(np.c_[(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 3] - boxes[:, 1]], float)
 
 
 class Kalman:
