@@ -1,21 +1,35 @@
-# `docker compose up` starts one server and its training worker, on SQLite.
-# `docker compose --profile cluster up replica cluster-worker` starts two replicas on PostgreSQL.
+# `docker compose up` starts one server and its training worker, on SQLite and CPUs.
+# `docker compose --profile gpu up gpu` starts one server in their place, on an NVIDIA GPU.
+# `docker compose --profile cluster up replica cluster-worker` starts replicas on PostgreSQL.
 name: mien
 
-x-server: &server
-  build: { context: ., dockerfile: docker/Dockerfile }
+x-confined: &confined
   restart: unless-stopped
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+x-server: &server
+  <<: *confined
+  build: { context: ., dockerfile: docker/Dockerfile, target: server }
+
 x-worker: &worker
-  <<: *server
-  build: { context: ., dockerfile: docker/Dockerfile, args: { EXTRAS: "postgres,train" } }
-  command: worker
-  healthcheck: { disable: true }
+  <<: *confined
+  build: { context: ., dockerfile: docker/Dockerfile, target: worker }
+
+# Every process reads its settings from .env, if there is one.
+x-settings: &settings
+  env_file: [{ path: .env, required: false }]
+
+x-alone: &alone
+  <<: *settings
+  environment:
+    MIEN_API_KEY: ${MIEN_API_KEY:-}
+  ports: ["127.0.0.1:8000:8000"]
+  volumes: ["data:/data"]
 
 x-cluster: &cluster
+  <<: *settings
   profiles: [cluster]
   environment:
     MIEN_API_KEY: ${MIEN_API_KEY:-}
@@ -23,28 +37,40 @@ x-cluster: &cluster
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
   depends_on:
     postgres: { condition: service_healthy }
+    proxy: { condition: service_started }
 
 services:
   mien:
-    <<: *server
-    environment:
-      MIEN_API_KEY: ${MIEN_API_KEY:-}
-    ports: ["127.0.0.1:8000:8000"]
-    volumes: ["data:/data"]
+    <<: [*server, *alone]
 
   worker:
-    <<: *worker
+    <<: [*worker, *settings]
     volumes: ["data:/data"]
     depends_on:
       mien: { condition: service_healthy }
 
+  gpu:
+    <<: [*confined, *alone]
+    profiles: [gpu]
+    build: { context: ., dockerfile: docker/Dockerfile, target: gpu }
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+
   replica:
     <<: [*server, *cluster]
     deploy: { replicas: 2 }
-    ports: ["127.0.0.1:8001-8002:8000"]
 
   cluster-worker:
     <<: [*worker, *cluster]
+
+  proxy:
+    <<: *confined
+    profiles: [cluster]
+    image: haproxy:3.2
+    ports: ["127.0.0.1:8001:8000"]
+    volumes: ["./docker/haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro"]
 
   postgres:
     profiles: [cluster]
