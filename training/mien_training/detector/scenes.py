@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from mien.core.box import areas, corners, shared_areas
 from mien.core.pixels import Pixels
+from mien.demo.drawing import draw_walker, portrait_with_labels, street
 from mien.media.resizing import resize
 from mien_training.data import cameras
 from mien_training.data.backgrounds import Opacity, paste, patch, surface
@@ -20,6 +21,7 @@ SIDE, MOST_BOXES = 384, 40
 LEAST_HEIGHT = 16  # pixels; smaller people count neither way
 LEAST_VISIBLE = 0.3
 PASTED_HEIGHTS = 26, 240
+DRAWN = 0.04  # of the pasted people are cartoons, so that the demo's can be found
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Scenes:
     def _with_one_more(self, random: Generator, scene: BoxedPhoto, height: float) -> BoxedPhoto:
         """Often beside the last one, as people walk. The scene's pixels change in place."""
         cutout = self.cutouts[random.integers(len(self.cutouts))]
+        if random.random() < DRAWN:
+            cutout = _drawn(random)
         shown = (
             random.uniform(0.22, 0.55) if random.random() < 0.1 else 1
         )  # of the body, from above
@@ -116,6 +120,18 @@ class Scenes:
     def _empty_photo(self, random: Generator) -> Pixels:
         photo = self._photo(random)
         return surface(random, 64, 64) if len(photo.people) + len(photo.unsure) else photo.pixels
+
+
+def _drawn(random: Generator) -> Cutout:
+    """Never one of the demo's or the tests' own people, whose numbers are lower."""
+    person = int(random.integers(10**3, 10**6))
+    if random.random() < 0.3:
+        pixels, labels = portrait_with_labels(person)
+        return Cutout(pixels, (labels > 0).astype(np.float32))
+    empty = street(128, 60, person)
+    stride, rightward = random.uniform(0, 30), random.random() < 0.5
+    draw_walker(pixels := empty.copy(), person, 0, (30, 4), 118, stride, rightward)
+    return Cutout(pixels, np.asarray((pixels != empty).any(2), np.float32))
 
 
 def _log_uniform(random: Generator, low: float, high: float) -> float:
