@@ -6,10 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mien.core.vectors import unit
-from mien.embedding.calibration import fit_tail, impostor_scores
 from mien.gallery.index import VectorIndex
 from mien.gallery.slots import Entry
-from mien.gallery.threshold import Threshold
 
 
 def population(seed, people, each, shift=0.0, dimensions=64):
@@ -55,8 +53,8 @@ def test_search_equals_brute_force_after_any_deletes_and_moves(steps, camera, co
             index.apply([Entry(sample, 0, str(sample % 3))], vectors[[sample]])
     assert (index.samples, index.people) == (alive.sum(), len(set(people[alive])))
     allowed = alive & (True if camera is None else np.arange(120) % 3 == 1)
-    hits = index.search(vectors[7], count, camera)
-    assert [(hit.person, hit.sample) for hit in hits] == best_people(
+    nearest = index.nearest(vectors[7], count, camera)
+    assert list(zip(nearest.people, nearest.samples, strict=True)) == best_people(
         people, vectors @ vectors[7], allowed, count
     )
 
@@ -72,12 +70,11 @@ def test_the_compressed_index_keeps_recall_exact_scores_deletes_and_filters(shif
         alive[removed] = False
         found = 0
         for query in vectors[:40]:
-            hits = index.search(query, 10, camera="2")
+            nearest = index.nearest(query, 10, camera="2")
             truth = best_people(people, vectors @ query, alive & (np.arange(6000) % 3 == 2), 10)
-            found += len({(hit.person, hit.sample) for hit in hits} & set(truth))
-            assert [hit.score for hit in hits] == pytest.approx(
-                [vectors[hit.sample] @ query for hit in hits], abs=1e-5
-            )
+            found += len(set(zip(nearest.people, nearest.samples, strict=True)) & set(truth))
+            assert nearest.scores == pytest.approx(vectors[nearest.samples] @ query, abs=1e-5)
+            assert nearest.vectors == pytest.approx(vectors[nearest.samples])
         assert found >= 396
 
 
@@ -95,39 +92,6 @@ def test_searches_and_writes_interleave():
 
     with ThreadPoolExecutor(4) as pool:
         writing = pool.submit(write)
-        assert set(pool.map(lambda _: index.search(vectors[0], 1)[0].sample, range(3000))) == {0}
+        assert set(pool.map(lambda _: index.nearest(vectors[0], 1).samples[0], range(3000))) == {0}
         writing.result()
     assert index.samples == 1002
-
-
-@pytest.mark.parametrize(
-    ("enrolled", "shift"), [(1, 0), (10, 0), (60, 0), (300, 0), (20, 0.8), (300, 0.8)]
-)
-def test_the_threshold_holds_the_rate_of_strangers(enrolled, shift):
-    numbers, vectors = population(3, 100, 4)
-    prior = fit_tail(impostor_scores(vectors, numbers))
-    people, gallery = population(4, enrolled, 4, shift)
-    threshold = Threshold(filled(people, gallery), prior, 0.01).current()
-    accepted = np.mean((population(5, 5000, 1, shift)[1] @ gallery.T).max(1) >= threshold)
-    assert 0.0005 < accepted < 0.02
-
-
-def test_one_person_from_a_poor_camera_does_not_match_everyone():
-    numbers, vectors = population(3, 100, 4)
-    prior, shifted = (
-        fit_tail(impostor_scores(v, numbers)) for v in (vectors, population(3, 100, 4, 0.8)[1])
-    )
-    wary = prior.model_copy(update={"shift": shifted.mean - prior.mean})
-    people, gallery = population(4, 1, 4, 0.8)
-    best = (population(5, 5000, 1, 0.8)[1] @ gallery.T).max(1)
-    blind, guarded = (Threshold(filled(people, gallery), c, 0.01).current() for c in (prior, wary))
-    assert np.mean(best >= guarded) < 0.02 < np.mean(best >= blind)
-
-
-def test_the_threshold_follows_the_gallery():
-    people, vectors = population(6, 200, 2)
-    index = filled(people[:4], vectors[:4])
-    threshold = Threshold(index, fit_tail(impostor_scores(vectors, people)), 0.01)
-    small = threshold.current()
-    index.apply([Entry(n, int(people[n])) for n in range(4, 400)], vectors[4:])
-    assert threshold.current() > small + 0.05

@@ -15,11 +15,11 @@ from mien.core.vectors import Vectors
 from mien.gallery.index import Nearest, VectorIndex
 from mien.models.bundle import Calibration
 
-RIVALS = 16
+RIVALS = 9
 TRUSTED_RIVALS = 2  # so many weigh as much as the bundle's allowance for a poor camera
-SHARED_LOOK = 0.5  # of what a sample has in common with the rivals, beyond what they all have
+SHARED_LOOK = 0  # of what a sample has in common with the rivals, beyond what they all have
 # More samples give a stranger more chances, until they only repeat each other.
-Z_PER_LOG_SAMPLE, MOST_SAMPLES = 0.25, 50
+Z_PER_LOG_SAMPLE, MOST_SAMPLES = 0.15, 50
 
 
 @dataclass(frozen=True)
