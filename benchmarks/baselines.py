@@ -7,6 +7,8 @@ import torchvision
 from platformdirs import user_cache_path
 from torch import nn
 
+from mien.models.bundle import OPENVINO_GRAPH, OPENVINO_WEIGHTS
+from mien.models.foreign import open_network
 from mien.settings import usable_cores
 from mien_training.export.convert import to_onnx
 from mien_training.networks.gait import GaitSet
@@ -39,6 +41,15 @@ def onnx_runner(file):
         for given in session.get_inputs()
     }
     return lambda: session.run(None, feed)
+
+
+def runner(file):
+    if file.suffix != ".xml":
+        return onnx_runner(file)
+    files = {OPENVINO_GRAPH: file, OPENVINO_WEIGHTS: file.with_suffix(".bin")}
+    network = open_network({n: path.read_bytes() for n, path in files.items()}, usable_cores())
+    planes = np.random.default_rng(0).uniform(0, 255, network.shape).astype(np.float32)
+    return lambda: network(planes)
 
 
 def _exported(name, make, shape):

@@ -47,6 +47,10 @@ def alone(network, gallery, queries):
     )
 
 
+def no_box(shot):
+    return None
+
+
 def whole(shot):
     with Image.open(shot.path) as image:
         return (0, 0, *image.size)
@@ -90,16 +94,15 @@ def main(peta_root: Path, peer: Path | None = None):
         people = sorted({shot.person for shot in gallery})
         print(f"{name}: {len(people)} people, {len(gallery)} enrolled, {len(queries)} queries")
         with fresh_server() as server:
-            client, no_box = server.client, lambda shot: None
+            client = server.client
             print_row(name, "refused at enrolment", enrol(client, gallery, no_box))
-            for clothes in ("same", "changed"):
+            for clothes in ("auto", "same", "changed"):
                 print_row(name, f"clothes={clothes}", rank1(client, queries, no_box, clothes))
             strangers = set(people[::2]) & {person.person_id for person in client.people()}
             for person in strangers:
                 client.delete_person(person)
-            for clothes in ("same", "changed"):
-                shares = unknown(client, queries, no_box, clothes, strangers)
-                print_row(name, f"clothes={clothes}: strangers, enrolled accepted", *shares)
+            shares = unknown(client, queries, no_box, "auto", strangers)
+            print_row(name, "strangers, enrolled accepted", *shares)
         if peer:
             print_row(name, "the peer alone", alone(peer, gallery, queries))
             with fresh_server() as server:

@@ -10,9 +10,11 @@ import typer
 
 from benchmarks import pictures
 from benchmarks.common import fresh_server, megabytes, print_row, seconds
+from mien.core.spaces import PICTURE_SPACES
 from mien.core.vectors import unit
+from mien.gallery.decision import Question, decide
 from mien.gallery.live import Embedders, LiveGallery
-from mien.gallery.scoring import RIVALS
+from mien.gallery.scoring import Probe
 from mien.gallery.versions import ACTIVE
 from mien.settings import Settings
 from mien.store import tables
@@ -63,14 +65,20 @@ def median_ms(work, count=20):
 
 
 def against_flat(database, settings, flat, owners, queries):
-    index = LiveGallery(database, Embedders(database, 1), settings).current()["same"].index
+    """Search is the whole decision by both picture cues, and flat is one scan for each."""
+    served = LiveGallery(database, Embedders(database, 1), settings).current()
+    index, scorers = served["same"].index, {space: own.scorer for space, own in served.items()}
+
+    def search(n):
+        decide(scorers, [Probe(s, queries[n]) for s in PICTURE_SPACES["auto"]], Question())
+
     recall = []
     for query, nearest in zip(queries, flat.search(queries, 10 * PER_PERSON)[1], strict=True):
         truth = list(dict.fromkeys(owners[slot] for slot in nearest))[:10]
         recall.append(len(set(index.nearest(query, 10).people) & set(truth)) / 10)
-    flat_ms = median_ms(lambda n: flat.search(queries[n : n + 1], 10), 10)
+    flat_ms = 2 * median_ms(lambda n: flat.search(queries[n : n + 1], 10), 10)
     return (
-        median_ms(lambda n: index.nearest(queries[n], RIVALS + 1)),
+        median_ms(search),
         flat_ms,
         f"{np.mean(recall):.3f}",
     )
@@ -80,7 +88,7 @@ def over_http(server):
     ready, client = seconds(server.start), server.client
     photos = [photo(n) for n in range(20)]
     times = [
-        median_ms(lambda n: client.query(photos[n], clothes="same")),
+        median_ms(lambda n: client.query(photos[n])),
         median_ms(lambda n: client.enrol(f"new{n}", photos[n])),
         median_ms(lambda n: client.delete_person(f"new{n}")),
         median_ms(lambda n: server.http.get("/gallery", params={"after": "p1"})),

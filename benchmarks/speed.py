@@ -14,32 +14,32 @@ import httpx
 import numpy as np
 import typer
 
-from benchmarks import baselines, pictures, walks
+from benchmarks import baselines
 from benchmarks.common import fresh_server, print_row, seconds
 from mien.core.observation import Crop
-from mien.demo.drawing import portrait, street, walk_silhouettes, walk_video
+from mien.demo.drawing import portrait, walk_silhouettes
 from mien.embedding.embedder import Embedder
-from mien.evaluation.gait_sets import cross_view_rank1
 from mien.models.bundle import SHIPPED, Bundle
 from mien.settings import usable_cores
 from mien.vision.silhouettes import silhouette
-from tests.support.files import frame_files, npy, picture, video, wide_scene, write_tree, zipped
+from tests.support.files import frame_files, npy, picture, wide_scene, write_tree, zipped
 from tests.support.server import KEY, mien
 
 PEOPLE, SHOTS, ROUNDS = 100, 10, 5
-PUBLISHED = {
-    "ResNet-50": "published: 94.4 on Market-1501",
-    "GaitSet": "published: 95.0 / 87.2 / 70.4 on CASIA-B",
-}
 
 
 def crop(person, shot=0):
     return cv2.resize(portrait(person, shot=shot), (64, 128), interpolation=cv2.INTER_AREA)
 
 
-def query(server, content, **fields):
+def twelve_megapixels(scene):
+    noise = np.random.default_rng(0).integers(0, 8, (3000, 4000, 1), np.uint8)
+    return picture(cv2.resize(scene, (4000, 3000)) + noise, "JPEG", quality=90)
+
+
+def query(server, content, route="/query", **fields):
     """A prepared request on its own connection, so that the client's own work is small."""
-    request = httpx.Request("POST", "/query", data=fields, files={"file": content})
+    request = httpx.Request("POST", route, data=fields, files={"file": content})
     headers = {"Authorization": f"Bearer {KEY}", "Content-Type": request.headers["content-type"]}
     connection, body = (
         http.client.HTTPConnection(server.url.removeprefix("http://")),
@@ -47,7 +47,7 @@ def query(server, content, **fields):
     )
 
     def send():
-        connection.request("POST", "/query", body, headers)
+        connection.request("POST", route, body, headers)
         response = connection.getresponse()
         answer = response.read()
         assert response.status == 200, answer
@@ -67,26 +67,11 @@ def in_turns(contenders, turn=0.25):
     return {name: 1000 * statistics.median(values) for name, values in times.items()}
 
 
-def rank1_figures(market, redressed, casia):
-    """Of the shipped models, on the data sets that were given."""
-    figures = {}
-    if market:
-        ranking = pictures.scored("same", market, market)[0]
-        figures["crop, clothes=same"] = f"{ranking.rank1:.1f} on Market-1501"
-    if market and redressed:
-        ranking = pictures.scored("changed", market, redressed)[0]
-        figures["crop, clothes=changed"] = f"{ranking.rank1:.1f} re-dressed (synthetic)"
-    if casia:
-        means = (f"{row['mean']:.1f}" for row in cross_view_rank1(*walks.embedded(casia)).values())
-        figures["80 frames, aligned .npy"] = " / ".join(means) + " on CASIA-B"
-    return figures
-
-
-def compare(peers, ours, rank1):
+def compare(peers, ours):
     times = in_turns(peers | ours)
     for name, milliseconds in times.items():
         ratios = (f"{times[peer] / milliseconds:.1f}x {peer}" for peer in peers if name in ours)
-        print_row(name, f"{milliseconds:.1f} ms", *ratios, rank1.get(name, ""))
+        print_row(name, f"{milliseconds:.1f} ms", *ratios)
 
 
 def on_threads(works, each):
@@ -124,43 +109,36 @@ def throughput(server):
         print_row("mien query, a crop", f"{elapsed:.2f} s")
     clients, alone = (
         [query(server, files[f"{n}/0.jpg"]) for n in range(16)],
-        networks_alone("changed"),
+        networks_alone("changed", "same"),
     )
     turns = [(on_threads(clients, 20), alone()) for _ in range(ROUNDS)]
     print_share("16 clients", *np.median(turns, 0))
 
 
-def main(
-    peer: Path | None = None,
-    market: Path | None = None,
-    redressed: Path | None = None,
-    casia: Path | None = None,
-    video_seconds: int = 30,
-):
-    """--peer times another ONNX file beside the image baselines. Each data set adds its rank-1."""
-    rank1 = PUBLISHED | rank1_figures(market, redressed, casia)
+def main(peer: Path | None = None):
+    """--peer times an ONNX file, or OpenVINO's .xml, beside the picture baselines."""
     print_row("mien --help", f"{min(seconds(partial(mien, '--help')) for _ in range(3)):.2f} s")
     with fresh_server() as server:
         server.kill()
         print_row("start-up", f"{seconds(server.start):.1f} s")
         throughput(server)
         jpeg = picture(crop(PEOPLE), "JPEG", quality=90)
-        phone = cv2.resize(wide_scene(1)[:, :533], (4000, 3000)) + np.random.default_rng(
-            0
-        ).integers(0, 8, (3000, 4000, 1), np.uint8)
+        phone = twelve_megapixels(wide_scene(1)[:, :533])
+        group = twelve_megapixels(np.hstack([wide_scene(n)[:, 97:231] for n in range(4)]))
         peers = {
             "ResNet-50": baselines.fastreid_resnet50(),
             "the paper's pipeline": baselines.paper_pipeline(),
         }
         compare(
-            peers | ({peer.name: baselines.onnx_runner(peer)} if peer else {}),
+            peers | ({peer.name: baselines.runner(peer)} if peer else {}),
             {
-                "crop, clothes=changed": query(server, jpeg),
+                "crop": query(server, jpeg),
+                "crop, clothes=changed": query(server, jpeg, clothes="changed"),
                 "crop, clothes=same": query(server, jpeg, clothes="same"),
                 "crop, through the Python client": partial(server.client.query, jpeg),
-                "12-megapixel JPEG": query(server, picture(phone, "JPEG", quality=90)),
+                "12-megapixel JPEG": query(server, phone),
+                "12-megapixel JPEG of four people, /identify": query(server, group, "/identify"),
             },
-            rank1,
         )
         for person in range(PEOPLE):
             server.client.enrol(str(person), npy(walk_silhouettes(person, 10)))
@@ -175,22 +153,6 @@ def main(
         compare(
             {"GaitSet": baselines.gaitset(80)},
             {f"80 frames, {n}": query(server, form) for n, form in forms.items()},
-            rank1,
-        )
-        scene = street(720, 1280)
-        crossing = [
-            np.hstack([scene[:, :320], cv2.resize(frame, (960, 720))])
-            for frame in walk_video(1, 100)
-        ]
-        clip = video(
-            itertools.islice(
-                itertools.cycle([*crossing, *(frame for frame in reversed(crossing))]),
-                25 * video_seconds,
-            )
-        )
-        print_row(
-            f"{video_seconds} s of 720p video",
-            f"{video_seconds / seconds(query(server, clip)):.1f}x real time",
         )
 
 
