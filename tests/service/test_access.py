@@ -1,7 +1,10 @@
 """What a key may see and do, and what the audit log then says."""
 
+import csv
+import json
 import time
 import uuid
+from datetime import timedelta, timezone
 
 import httpx
 import pytest
@@ -100,3 +103,42 @@ def test_renames_and_merges_are_told_until_the_person_is_erased(server, client):
     assert [
         n for n in names if n in server.http.get("/audit.csv").text or n.encode() in stored
     ] == []
+
+
+def test_a_key_is_told_its_name_and_role(server, client):
+    key = new_key(client)
+    me = Client(server.url, key.key).me()
+    assert (me.name, me.role, me.limits["max_video_seconds"]) == (key.name, "query", 300)
+    assert "api_key" not in me.limits
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_the_audit_filters_agree_in_the_api_the_export_and_the_command(request, start, database):
+    if database == "sqlite":
+        server = request.getfixturevalue("server")
+    else:
+        server = start(database_url=request.getfixturevalue("postgres").new_database())
+    key = new_key(server.client, "enrol")
+    with Client(server.url, key.key) as desk:
+        desk.enrol("=a", photo(1))
+        desk.review(desk.query(photo(1)).query_id, "=a", confirmed=True)
+        desk.query(photo(3), clothes="same")
+    server.client.query(photo(1))
+    unknown, confirm, match, enrol = server.client.audit(key_name=key.name)
+    middle = confirm.at.astimezone(timezone(timedelta(hours=-7)))
+    for filters, expected in (
+        ({"person_id": "=a"}, [confirm, match, enrol]),
+        ({"action": "query"}, [unknown, match]),
+        ({"decision": "unknown"}, [unknown]),
+        ({"since": middle}, [unknown, confirm]),
+        ({"until": middle, "decision": "match"}, [match]),
+    ):
+        filters["key_name"] = key.name
+        assert list(server.client.audit(**filters)) == expected
+        exported = server.http.get("/audit.csv", params=filters).text.splitlines()[1:]
+        assert [int(row[0]) for row in csv.reader(exported)] == [entry.id for entry in expected]
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in filters.items()]
+    (row,) = csv.DictReader(server.run("audit", "--csv", *options).stdout.splitlines())
+    assert (row["person_id"], json.loads(row["details"])) == ("'=a", match.details)
+    for wrong in ("action=search", "since=0001-01-01T00:00%2B05:00", "key=a", "key_name=%00"):
+        assert server.http.get(f"/audit?{wrong}").status_code == 422

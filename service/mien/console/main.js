@@ -35,7 +35,8 @@ let dragging = false;
 function address() {
   const [name, ...rest] = location.hash.slice(1).split("/");
   try {
-    if (ROUTES.has(name) && may(ROUTES.get(name).role)) return [name, decodeURIComponent(rest.join("/"))];
+    if (ROUTES.has(name) && may(ROUTES.get(name).role))
+      return [name, decodeURIComponent(rest.join("/"))];
   } catch {} // a damaged link
   return ["search", ""];
 }
@@ -55,7 +56,8 @@ function navigate() {
   current.screen.enter?.(argument);
   document.title = `${title} · Mien`;
   afterDrawing(() => {
-    const link = current.link && document.querySelector(`main a[href="${CSS.escape(current.link)}"]`);
+    const link =
+      current.link && document.querySelector(`main a[href="${CSS.escape(current.link)}"]`);
     (link || document.querySelector("h1"))?.focus({ preventScroll: true });
     scrollTo(0, current.scroll);
   });
@@ -66,7 +68,12 @@ function sidebar() {
   const links = [...ROUTES]
     .filter(([, { role, under }]) => may(role) && !under)
     .map(([name, { title }]) =>
-      h("a", { href: `#${name}`, "aria-current": name === here ? "page" : null }, icon(name), title),
+      h(
+        "a",
+        { href: `#${name}`, "aria-current": name === here ? "page" : null },
+        icon(name),
+        title,
+      ),
     );
   return h(
     "header.sidebar",
@@ -85,8 +92,12 @@ const signIn = new SignInScreen(navigate);
 
 mount(document.querySelector("#app"), () =>
   session.me && current
-    ? [sidebar(), h("main", { key: current.id, class: dragging && "dragging" }, current.screen.view()), overlays()]
-    : signIn.view(),
+    ? [
+        sidebar(),
+        h("main", { key: current.id, class: dragging && "dragging" }, current.screen.view()),
+        overlays(),
+      ]
+    : !session.leaving && signIn.view(),
 );
 
 history.scrollRestoration = "manual";

@@ -47,7 +47,16 @@ export class Batch {
       h(
         "li.file",
         { key: inquiry.id, class: inquiry === this.open && "open" },
-        h("button", { type: "button", "aria-pressed": inquiry === this.open, onclick: () => this.show(inquiry) }, mark?.(inquiry), h("span", inquiry.file.name)),
+        h(
+          "button",
+          {
+            type: "button",
+            "aria-pressed": inquiry === this.open,
+            onclick: () => this.show(inquiry),
+          },
+          mark?.(inquiry),
+          h("span", inquiry.file.name),
+        ),
         iconButton("cross", `Remove ${inquiry.file.name}`, { onclick: () => this.remove(inquiry) }),
       );
     return h("ul.files", { "aria-label": "Files" }, this.inquiries.map(tab));
@@ -57,7 +66,12 @@ export class Batch {
 export const dropZone = (title, hint, onFiles) =>
   fileButton(
     ".drop",
-    [icon("upload"), h("strong", title), h("span.faint", hint), h("span.button.primary", "Choose files")],
+    [
+      icon("upload"),
+      h("strong", title),
+      h("span.faint", hint),
+      h("span.button.primary", "Choose files"),
+    ],
     onFiles,
     { multiple: true },
   );

@@ -18,13 +18,22 @@ function onlyAsPicture({ kind, file, media }) {
 
 export const longVideoNote = (inquiry) =>
   onlyAsPicture(inquiry) &&
-  note("warn", "This video is too long to enrol from. Only the picture shown will be added; a short clip would add their walk too.");
+  note(
+    "warn",
+    "This video is too long to enrol from. Only the picture shown will be added; a short clip would add their walk too.",
+  );
 
 // What a name field's text will do.
 export function forecast({ name, person }) {
   const samples = person && samplesText(person.samples.map((sample) => sample.modality));
-  const text = person ? `${name} is already enrolled, with ${samples}. This adds to them.` : `${name} will be a new person.`;
-  return h("p.forecast.small", { role: "status", class: person ? "taken" : "faint" }, person !== undefined && text);
+  const text = person
+    ? `${name} is already enrolled, with ${samples}. This adds to them.`
+    : `${name} will be a new person.`;
+  return h(
+    "p.forecast.small",
+    { role: "status", class: person ? "taken" : "faint" },
+    person !== undefined && text,
+  );
 }
 
 export class Enrolment {
@@ -48,7 +57,12 @@ export class Enrolment {
     running.add(this);
     await this.action.run(async (onUpload) => {
       if (!this.answer) this.existed = await findPerson(this.name);
-      if ((this.taken = !this.known && this.existed)) return;
+      this.taken = !this.known && this.existed;
+      if (this.taken) return;
+      if (this.known && !this.existed && !this.answer) {
+        this.known = false;
+        throw new Failure("They are no longer enrolled. Trying again enrols them as a new person.");
+      }
       while (this.parts.length) {
         this.action.progress = 1;
         const form = { person_id: this.name, ...this.tags, ...(await this.#fields(this.parts[0])) };
@@ -66,7 +80,8 @@ export class Enrolment {
       await inquiry.ask();
       const { error, picked, sightings } = inquiry.search;
       if (error) throw error;
-      const cause = sightings.length > 1 ? "shows several people. Pick one" : "shows nobody clearly";
+      const cause =
+        sightings.length > 1 ? "shows several people. Pick one" : "shows nobody clearly";
       if (!picked) throw new Failure(`${inquiry.file.name} ${cause}.`);
       Object.assign(part, { sighting: picked, search: inquiry.search });
     }
@@ -77,18 +92,29 @@ export class Enrolment {
   #outcome() {
     const { name, samples, answer } = this;
     const fresh = samples.filter((sample) => sample.new);
-    const added = samplesText(fresh.flatMap((sample) => [sample.modality, ...sample.further_sample_ids]));
+    const added = samplesText(
+      fresh.flatMap((sample) => [sample.modality, ...sample.further_sample_ids]),
+    );
     const copies = samples.length - fresh.length;
     const others = [...new Set(samples.flatMap((sample) => sample.also_enrolled_as))];
     const link = h("a", { href: personLink(name) }, name);
-    let headline = [link, ` already had ${copies === 1 ? "this file" : "these files"}. Nothing was added.`];
-    if (fresh.length) headline = this.existed ? [`Added ${added} to `, link, "."] : ["Enrolled ", link, `, with ${added}.`];
+    let headline = [
+      link,
+      ` already had ${copies === 1 ? "this file" : "these files"}. Nothing was added.`,
+    ];
+    if (fresh.length)
+      headline = this.existed
+        ? [`Added ${added} to `, link, "."]
+        : ["Enrolled ", link, `, with ${added}.`];
     return note(
       fresh.length && !others.length ? "good" : "warn",
       h("p", { role: "status" }, headline),
-      fresh.length > 0 && copies > 0 && h("p.small", `They already had ${count(copies, "of the files", "of the files")}.`),
+      fresh.length > 0 &&
+        copies > 0 &&
+        h("p.small", `They already had ${count(copies, "of the files", "of the files")}.`),
       others.length > 0 && h("p.small", `The same file is also enrolled as ${listed(others)}.`),
-      samples.some((sample) => sample.damaged) && h("p.small", "The video is damaged, and only what plays was used."),
+      samples.some((sample) => sample.damaged) &&
+        h("p.small", "The video is damaged, and only what plays was used."),
       answer.gaps.map((gap) => h("p.small.faint", advice(gap, answer))),
     );
   }
@@ -100,9 +126,20 @@ export class Enrolment {
       this.known ||= Boolean(taken);
       this.start();
     };
-    if (action.busy) return h("div.stack.tight", h("strong", name), uploading(action, "Enrolling…"));
-    if (taken) return note("warn", `${name} is already enrolled. Is this the same person?`, h("div.row", button("Yes, add to them", { onclick: goOn }), otherwise));
-    const error = action.error && { message: `${this.answer ? "Not all was added to" : "Could not enrol"} ${name}. ${action.error.message}` };
-    return [this.answer && this.#outcome(), failure(error, h("div.row", button("Try again", { onclick: goOn }), otherwise))];
+    if (action.busy)
+      return h("div.stack.tight", h("strong", name), uploading(action, "Enrolling…"));
+    if (taken)
+      return note(
+        "warn",
+        `${name} is already enrolled. Is this the same person?`,
+        h("div.row", button("Yes, add to them", { onclick: goOn }), otherwise),
+      );
+    const error = action.error && {
+      message: `${this.answer ? "Not all was added to" : "Could not enrol"} ${name}. ${action.error.message}`,
+    };
+    return [
+      this.answer && this.#outcome(),
+      failure(error, h("div.row", button("Try again", { onclick: goOn }), otherwise)),
+    ];
   }
 }

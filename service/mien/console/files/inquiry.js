@@ -52,15 +52,20 @@ class Search {
   async #run() {
     const { inquiry } = this;
     const { signal } = this.#controller;
-    await inquiry.open((share) => (this.step = share < 1 ? ["Uploading…", share] : ["Reading the file…"]));
+    await inquiry.open(
+      (share) => (this.step = share < 1 ? ["Uploading…", share] : ["Reading the file…"]),
+    );
     signal.throwIfAborted();
     this.step = ["Searching…"];
     redraw();
     let answer;
     if (inquiry.kind === "walk") answer = { people: [await this.#post("query", {}, signal)] };
     else answer = this.jobId ? {} : await this.#post("identify", {}, signal);
-    if ((this.jobId ??= answer.job_id)) inquiry.media.expect((answer = await this.#watch(signal)));
-    else if (inquiry.kind === "video") await inquiry.preview(); // a photo with a video's name
+    this.jobId ??= answer.job_id;
+    if (this.jobId) {
+      answer = await this.#watch(signal);
+      inquiry.media.expect(answer);
+    } else if (inquiry.kind === "video") await inquiry.preview(); // a photo with a video's name
     signal.throwIfAborted();
     this.damaged = answer.damaged;
     this.sightings = answer.people.map((person, place) => ({ ...person, number: place + 1 }));
@@ -163,7 +168,8 @@ export class Inquiry {
     const { file } = this;
     const large = file.size > session.me.limits.max_request_bytes;
     checkSize(file, file.type.startsWith("image/") ? "max_request_bytes" : "max_identify_bytes");
-    if (large || file.type.startsWith("video/")) this.kind = "video"; // spares an upload
+    if (large || file.type.startsWith("video/"))
+      this.kind = "video"; // spares an upload
     else await this.preview(onUpload);
     if (this.kind === "video") this.media = new Film(file, this.#controller.signal);
   }

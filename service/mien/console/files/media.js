@@ -23,10 +23,13 @@ function cut(source, sourceWidth, [x, y, width, height], original) {
   return new Promise((resolve) => canvas.toBlob(resolve));
 }
 
-const next = (element, type) =>
+// Also ends when the element fails, or is given another source.
+const next = (element, wanted) =>
   new Promise((resolve, reject) => {
-    element.addEventListener(type, resolve, { once: true });
-    element.addEventListener("error", () => reject(new Failure("It cannot be shown.")), { once: true });
+    const end = ({ type }) =>
+      type === wanted ? resolve() : reject(new Failure("It cannot be shown."));
+    for (const type of [wanted, "error", "emptied"])
+      element.addEventListener(type, end, { once: true });
   });
 
 class Media {
@@ -53,12 +56,21 @@ export class Still extends Media {
 
   async crop({ box }) {
     await this.ready;
-    return cut(this.element, this.element.naturalWidth, box ?? [0, 0, this.width, this.height], this);
+    return cut(
+      this.element,
+      this.element.naturalWidth,
+      box ?? [0, 0, this.width, this.height],
+      this,
+    );
   }
 }
 
 const newVideo = () =>
-  Object.assign(document.createElement("video"), { muted: true, playsInline: true, preload: "auto" });
+  Object.assign(document.createElement("video"), {
+    muted: true,
+    playsInline: true,
+    preload: "auto",
+  });
 
 // Plays the browser's own copy of a video where it can, and else one that the service converts.
 export class Film extends Media {
@@ -73,7 +85,7 @@ export class Film extends Media {
     super();
     Object.assign(this, { file, signal, width: 16, height: 9 });
     this.element.ariaLabel = "The chosen video";
-    this.element.onerror = () => this.#fault();
+    this.element.onerror = this.#stills.onerror = () => this.#fault();
     this.element.onplay = this.element.onpause = () => this.#follow();
     this.element.onloadedmetadata = () => {
       const { videoWidth: width, videoHeight: height } = this.element;
@@ -83,7 +95,7 @@ export class Film extends Media {
       this.#check();
       if (this.playable) this.opened();
     };
-    this.#await();
+    this.#holdCrops();
     this.#open(file);
   }
 
@@ -92,7 +104,9 @@ export class Film extends Media {
   }
 
   get seconds() {
-    return this.#answer?.seconds ?? (Number.isFinite(this.element.duration) ? this.element.duration : 0);
+    return (
+      this.#answer?.seconds ?? (Number.isFinite(this.element.duration) ? this.element.duration : 0)
+    );
   }
 
   // What the service saw. Boxes would stand in the wrong place on a copy that differs from it.
@@ -112,11 +126,13 @@ export class Film extends Media {
   #fault() {
     this.playable = false;
     if (!this.conversion) this.convert();
-    else this.conversion.error = new Failure("This browser cannot play the video.");
+    else if (!this.conversion.busy)
+      this.conversion.error = new Failure("This browser cannot play the video.");
     redraw();
   }
 
-  #await() {
+  // Until a source has opened.
+  #holdCrops() {
     const earlier = this.opened;
     this.ready = new Promise((resolve) => (this.opened = resolve));
     if (earlier) this.ready.then(earlier);
@@ -125,7 +141,7 @@ export class Film extends Media {
   convert() {
     this.element.pause();
     this.playable = false;
-    this.#await();
+    this.#holdCrops();
     this.crops.clear();
     (this.conversion = new Action()).run(async (onUpload) => {
       const options = { form: { file: this.file }, signal: this.signal, onUpload };
@@ -157,21 +173,28 @@ export class Film extends Media {
   }
 
   crop(sighting) {
-    this.cutting = Promise.allSettled([this.cutting]).then(async () => {
-      await this.ready;
-      const stills = this.#stills;
+    this.cutting = Promise.allSettled([this.cutting]).then(() => this.#cut(sighting));
+    return this.cutting;
+  }
+
+  async #cut(sighting) {
+    await this.ready;
+    const [stills, { conversion }] = [this.#stills, this];
+    try {
       if (!stills.readyState) await next(stills, "loadedmetadata");
       stills.currentTime = sighting.time + INTO_FRAME;
       await next(stills, "seeked");
-      return cut(stills, stills.videoWidth, sighting.box, this);
-    });
-    return this.cutting;
+    } catch (error) {
+      if (this.conversion === conversion) throw error;
+    }
+    if (this.conversion !== conversion) return this.#cut(sighting);
+    return cut(stills, stills.videoWidth, sighting.box, this);
   }
 
   close() {
     super.close();
     this.element.pause();
-    this.element.onerror = null;
+    this.element.onerror = this.#stills.onerror = null;
     URL.revokeObjectURL(this.element.src);
   }
 }

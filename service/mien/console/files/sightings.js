@@ -37,9 +37,20 @@ export function sightingList(search, active) {
     h(
       "li",
       { key: sighting.query_id },
-      choice(".sighting", sighting, active, () => search.select(sighting), search.inquiry.media.cropView(sighting, "", ".small"), badge(sighting), h("span.name", label(sighting))),
+      choice(
+        ".sighting",
+        sighting,
+        active,
+        () => search.select(sighting),
+        search.inquiry.media.cropView(sighting, "", ".small"),
+        badge(sighting),
+        h("span.name", label(sighting)),
+      ),
     );
-  return search.sightings.length > 0 && h("ul.sightings", { "aria-label": "People in the photo" }, search.sightings.map(item));
+  return (
+    search.sightings.length > 0 &&
+    h("ul.sightings", { "aria-label": "People in the photo" }, search.sightings.map(item))
+  );
 }
 
 function appearance(search, sighting, active) {
@@ -51,7 +62,10 @@ function appearance(search, sighting, active) {
     const { left, width } = target.getBoundingClientRect();
     search.select(sighting, start + ((clientX - left) / width) * (end - start));
   };
-  const style = { left: percent(start / media.seconds), width: percent((end - start) / media.seconds) };
+  const style = {
+    left: percent(start / media.seconds),
+    width: percent((end - start) / media.seconds),
+  };
   return h(
     "li",
     { key: sighting.query_id },
@@ -60,7 +74,12 @@ function appearance(search, sighting, active) {
       sighting,
       active,
       onclick,
-      h("span.who", media.cropView(sighting, "", ".tiny"), badge(sighting), h("span.name", h("strong", label(sighting)), h("span.faint.small", span(sighting)))),
+      h(
+        "span.who",
+        media.cropView(sighting, "", ".tiny"),
+        badge(sighting),
+        h("span.name", h("strong", label(sighting)), h("span.faint.small", span(sighting))),
+      ),
       h("span.lane-track", h("span.bar", { style })),
     ),
   );
@@ -90,7 +109,11 @@ export function timeline(search, sightings, active) {
       "div.lane.controls",
       h(
         "span.who",
-        iconButton(playing ? "pause" : "play", playing ? "Pause" : "Play", { class: "primary round", off: !media.playable, onclick: () => media.toggle() }),
+        iconButton(playing ? "pause" : "play", playing ? "Pause" : "Play", {
+          class: "primary round",
+          off: !media.playable,
+          onclick: () => media.toggle(),
+        }),
         h("span.clock", clock(time), h("span.faint", ` / ${clock(seconds)}`)),
       ),
       h("span.lane-track", slider, h("span.ticks", { "aria-hidden": true }, ticks)),
@@ -98,8 +121,16 @@ export function timeline(search, sightings, active) {
     sightings.length > 0 &&
       h(
         "div.lanes",
-        h("ul", { "aria-label": count(sightings.length, "appearance") }, sightings.map((sighting) => appearance(search, sighting, active))),
-        h("div.lane.playhead", h("span"), h("span.lane-track", h("i", { style: { left: percent(time / seconds) } }))),
+        h(
+          "ul",
+          { "aria-label": count(sightings.length, "appearance") },
+          sightings.map((sighting) => appearance(search, sighting, active)),
+        ),
+        h(
+          "div.lane.playhead",
+          h("span"),
+          h("span.lane-track", h("i", { style: { left: percent(time / seconds) } })),
+        ),
       ),
   );
 }

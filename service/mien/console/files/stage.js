@@ -1,7 +1,17 @@
 // A file with a box on everyone in it.
 
 import { h } from "../lib/dom.js";
-import { bound, button, empty, failure, note, percent, progress, textField, uploading } from "../lib/widgets.js";
+import {
+  bound,
+  button,
+  empty,
+  failure,
+  note,
+  percent,
+  progress,
+  textField,
+  uploading,
+} from "../lib/widgets.js";
 import { clock } from "../lib/words.js";
 import { label, sightingList, timeline, tone } from "./sightings.js";
 
@@ -34,8 +44,11 @@ function boxView(search, sighting, active) {
     {
       key: sighting.query_id,
       type: "button",
-      class: [tone(sighting), box[1] < 0.08 * media.height && "high", box[0] > 0.7 * media.width && "right"],
-      // A small box inside a large one stays within reach.
+      class: [
+        tone(sighting),
+        box[1] < 0.08 * media.height && "high",
+        box[0] > 0.7 * media.width && "right",
+      ],
       style: { ...placed(box, media), "--depth": Math.round(99 - (98 * box[3]) / media.height) },
       tabindex: -1, // the list below serves the keyboard
       "aria-pressed": sighting === active,
@@ -52,7 +65,10 @@ function dragging(search) {
   const pointAt = ({ currentTarget, clientX, clientY }) => {
     const area = currentTarget.getBoundingClientRect();
     const within = (share, length) => Math.round(Math.min(Math.max(share, 0), 1) * length);
-    return [within((clientX - area.left) / area.width, media.width), within((clientY - area.top) / area.height, media.height)];
+    return [
+      within((clientX - area.left) / area.width, media.width),
+      within((clientY - area.top) / area.height, media.height),
+    ];
   };
   return {
     onpointerdown(event) {
@@ -91,7 +107,11 @@ function markingTools(search) {
     { onsubmit },
     button("Mark someone", { icon: "mark", "aria-pressed": Boolean(typedBox), onclick: toggle }),
     typedBox
-      ? textField("Drag from head to foot, or type x, y, width, height", { ...bound(typedBox, "text"), pattern, required: true })
+      ? textField("Drag from head to foot, or type x, y, width, height", {
+          ...bound(typedBox, "text"),
+          pattern,
+          required: true,
+        })
       : h("span.faint.small.aside", "If someone has no box."),
   );
 }
@@ -101,7 +121,14 @@ function picture(search, sightings, active, drawable) {
   const { conversion } = media;
   if (kind === "video" && !media.playable) {
     const retry = button("Try again", { onclick: () => media.convert() });
-    return h("div.stage.waiting", conversion?.error ? failure(conversion.error, retry) : conversion && (uploading(conversion, "Converting the video for this browser…") || progress("Opening…")));
+    return h(
+      "div.stage.waiting",
+      conversion?.error
+        ? failure(conversion.error, retry)
+        : conversion &&
+            (uploading(conversion, "Converting the video for this browser…") ||
+              progress("Opening…")),
+    );
   }
   const draft = search.drag?.box ?? (search.marking.busy && search.marked);
   return h(
@@ -134,11 +161,18 @@ export function stage(inquiry, active) {
     "section.card.viewer",
     { key: inquiry.id, "aria-label": inquiry.file.name },
     picture(search, sightings, active, answered && kind === "photo"),
-    search.damaged && note("warn", `The video is damaged. Only ${clock(media.seconds ?? 0)} of it played.`),
+    search.damaged &&
+      note("warn", `The video is damaged. Only ${clock(media.seconds ?? 0)} of it played.`),
     kind === "video" && timeline(search, sightings, active),
     kind === "photo" && answered && [sightingList(search, active), markingTools(search)],
-    kind === "video" && answered && !media.conversion &&
-      h("button.link.small", { type: "button", onclick: convert }, "Boxes in the wrong place? Play the video as Mien sees it."),
+    kind === "video" &&
+      answered &&
+      !media.conversion &&
+      h(
+        "button.link.small",
+        { type: "button", onclick: convert },
+        "Boxes in the wrong place? Play the video as Mien sees it.",
+      ),
   );
 }
 
@@ -146,13 +180,26 @@ export function stage(inquiry, active) {
 export function searchStatus(search, again) {
   const retry = (text) => button(text, { onclick: again });
   if (search.error) return failure(search.error, retry("Try again"));
-  if (search.outdated) return note("warn", "People have changed since this search.", retry("Search again"));
+  if (search.outdated)
+    return note("warn", "People have changed since this search.", retry("Search again"));
   if (!search.sightings) {
-    return [progress(...search.step), search.trouble && note("warn", `${search.trouble.message} Still watching…`)];
+    return [
+      progress(...search.step),
+      search.trouble && note("warn", `${search.trouble.message} Still watching…`),
+    ];
   }
   if (search.marking.busy) return progress("Searching…");
-  if (search.marking.error) return failure(search.marking.error, button("Dismiss", { onclick: () => (search.marking.error = null) }));
+  if (search.marking.error)
+    return failure(
+      search.marking.error,
+      button("Dismiss", { onclick: () => (search.marking.error = null) }),
+    );
   if (search.sightings.length) return null;
-  const cure = search.inquiry.kind === "photo" ? "If someone is there, mark them on the picture." : "";
-  return empty("search", "Nobody in view", h("p.faint", `Mien needs to see people from head to foot. ${cure}`));
+  const cure =
+    search.inquiry.kind === "photo" ? "If someone is there, mark them on the picture." : "";
+  return empty(
+    "search",
+    "Nobody in view",
+    h("p.faint", `Mien needs to see people from head to foot. ${cure}`),
+  );
 }

@@ -57,7 +57,8 @@ function send(method, path, options) {
 // Gives JSON as a value, and anything else as a blob. Once `signal` is aborted it only throws.
 export async function call(method, path, options = {}) {
   const { status, response } = await send(method, path, options);
-  const answer = response?.type.includes("json") ? JSON.parse(await response.text()) : response;
+  const isJson = response?.size && response.type.includes("json");
+  const answer = isJson ? JSON.parse(await response.text()) : response;
   options.signal?.throwIfAborted();
   if (status < 300) return answer;
   if (status === 401) signOut("Your key is no longer valid. Sign in with another.");

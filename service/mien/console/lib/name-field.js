@@ -43,10 +43,22 @@ export class NameField {
       this.refresh(TYPING_MILLISECONDS);
       this.onTyped();
     });
-    const others = (this.#found.data?.people ?? []).filter(({ person_id }) => person_id !== this.name);
+    const others = (this.#found.data?.people ?? []).filter(
+      ({ person_id }) => person_id !== this.name,
+    );
     return [
-      textField(label, { ...typed, list: this.#listId, required: true, pattern: ".*\\S.*", ...props }),
-      h("datalist", { id: this.#listId }, others.map(({ person_id }) => h("option", { value: person_id }))),
+      textField(label, {
+        ...typed,
+        list: this.#listId,
+        required: true,
+        pattern: ".*\\S.*",
+        ...props,
+      }),
+      h(
+        "datalist",
+        { id: this.#listId },
+        others.map(({ person_id }) => h("option", { value: person_id })),
+      ),
     ];
   }
 }

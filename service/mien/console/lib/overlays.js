@@ -49,7 +49,11 @@ function dialog(own) {
       h(
         "div.row.end",
         button(action.busy ? "Close" : "Cancel", { onclick: dismiss }),
-        submit(verb, { busy: action.busy, off: !ready(), class: danger ? "primary danger" : "primary" }),
+        submit(verb, {
+          busy: action.busy,
+          off: !ready(),
+          class: danger ? "primary danger" : "primary",
+        }),
       ),
     ),
   );

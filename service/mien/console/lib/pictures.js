@@ -19,7 +19,8 @@ export class Pictures {
   // `make()` gives the picture's blob.
   view(id, make, alt, selector = "") {
     const url = this.#urls.get(id);
-    if (url) return h(`span.picture${selector}`, { key: `${id} shown` }, h("img", { src: url, alt }));
+    if (url)
+      return h(`span.picture${selector}`, { key: `${id} shown` }, h("img", { src: url, alt }));
     if (url === "") return h(`span.picture.gone${selector}`, { key: `${id} gone` }, "No picture");
     return h(`span.picture${selector}`, { key: id, onseen: () => this.#want(id, make) });
   }
@@ -47,9 +48,9 @@ export class Pictures {
     this.#urls.delete(id);
   }
 
+  // Those in view are then made again.
   clear() {
-    this.#waiting = [];
-    for (const id of this.#urls.keys()) this.#forget(id);
+    for (const [id, url] of this.#urls) if (url !== null) this.#forget(id);
   }
 }
 

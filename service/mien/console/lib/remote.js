@@ -50,7 +50,11 @@ export class Remote {
     let outcome;
     try {
       if (delay) await sleep(delay);
-      const data = await persist(() => this.read(signal), signal, (error) => (this.error = error));
+      const data = await persist(
+        () => this.read(signal),
+        signal,
+        (error) => (this.error = error),
+      );
       outcome = { data, error: null };
     } catch (error) {
       outcome = { data: undefined, error: asFailure(error) };

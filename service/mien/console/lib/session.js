@@ -4,6 +4,7 @@ const ROLES = ["query", "enrol", "admin"];
 
 export const session = {
   me: null,
+  leaving: false,
   key: sessionStorage.getItem("mien-key"),
   farewell: sessionStorage.getItem("mien-farewell"),
   // Counts this tab's renames, merges and erasures. An older answer may hold a name that is gone.
@@ -23,7 +24,7 @@ export function signOut(farewell = "") {
   if (!sessionStorage.getItem("mien-key")) return;
   sessionStorage.removeItem("mien-key");
   sessionStorage.setItem("mien-farewell", farewell);
-  session.me = null;
+  Object.assign(session, { me: null, leaving: true });
   history.replaceState(null, "", location.pathname);
   location.reload();
 }

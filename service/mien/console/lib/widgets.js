@@ -51,7 +51,11 @@ export function fileButton(selector, content, onFiles, props) {
     target.value = "";
     if (files.length) onFiles(files);
   };
-  return h(`label.chooser${selector}`, content, h("input.unseen", { type: "file", onchange, ...props }));
+  return h(
+    `label.chooser${selector}`,
+    content,
+    h("input.unseen", { type: "file", onchange, ...props }),
+  );
 }
 
 export const heading = (title, ...tools) =>
@@ -60,24 +64,33 @@ export const heading = (title, ...tools) =>
 export const pill = (text, tone = "") => h("span.pill", { class: tone }, text);
 
 export const note = (tone, ...content) =>
-  h("div.note", { class: tone, role: tone === "bad" ? "alert" : null }, icon(tone === "good" ? "check" : "warning"), h("div", content));
+  h(
+    "div.note",
+    { class: tone, role: tone === "bad" ? "alert" : null },
+    icon(tone === "good" ? "check" : "warning"),
+    h("div", content),
+  );
 
 export const failure = (error, ...more) => error && note("bad", error.message, more);
 
-export const empty = (name, title, ...more) =>
-  h("div.empty", icon(name), h("h2", title), more);
+export const empty = (name, title, ...more) => h("div.empty", icon(name), h("h2", title), more);
 
 export function progress(label, share) {
   const known = share != null;
   return h(
     "div.progress",
-    h("div.row.spread", h("span", { role: "status" }, label), known && h("span.faint", `${Math.floor(100 * share)}%`)),
+    h(
+      "div.row.spread",
+      h("span", { role: "status" }, label),
+      known && h("span.faint", `${Math.floor(100 * share)}%`),
+    ),
     h("progress", { "aria-label": label, value: share }),
   );
 }
 
 export const uploading = (action, afterwards) =>
-  action.busy && (action.progress < 1 ? progress("Uploading…", action.progress) : progress(afterwards));
+  action.busy &&
+  (action.progress < 1 ? progress("Uploading…", action.progress) : progress(afterwards));
 
 // What is known of a remote value: its content, a wait, or why there is none.
 export function loaded(remote, view) {
@@ -93,19 +106,37 @@ export function loaded(remote, view) {
 export function pager(pages, place, [back, forward] = ["Previous", "Next"]) {
   const [first, last] = [!pages.cursors.length, !pages.data.next];
   const turn = (text, name, off) =>
-    button(text, { icon: name, off: off || pages.loading, onclick: () => pages.turn(name === "next") });
+    button(text, {
+      icon: name,
+      off: off || pages.loading,
+      onclick: () => pages.turn(name === "next"),
+    });
   return (
     !(first && last) &&
-    h("nav.pager", { "aria-label": "Pages" }, turn(back, "back", first), h("span.faint", place), turn(forward, "next", last))
+    h(
+      "nav.pager",
+      { "aria-label": "Pages" },
+      turn(back, "back", first),
+      h("span.faint", place),
+      turn(forward, "next", last),
+    )
   );
 }
 
-export function meter(value, threshold) {
+export function meter(value, threshold, trusted) {
   return h(
     "div.meter",
-    { class: value >= threshold && "good" },
-    h("div.row.spread", h("strong", `Score ${score(value)}`), h("span.faint", `A match needs ${score(threshold)}`)),
-    h("div.track", h("i", { style: { width: percent(value) } }), h("b", { style: { left: percent(threshold) } })),
+    { class: trusted && value >= threshold && "good" },
+    h(
+      "div.row.spread",
+      h("strong", `Score ${score(value)}`),
+      h("span.faint", `A match needs ${score(threshold)}`),
+    ),
+    h(
+      "div.track",
+      h("i", { style: { width: percent(value) } }),
+      h("b", { style: { left: percent(threshold) } }),
+    ),
     h("div.row.spread.faint.small", h("span", "0: a stranger"), h("span", "1: the enrolled file")),
   );
 }

@@ -20,7 +20,9 @@ export function clock(seconds) {
 export function samplesText(modalities) {
   const walks = modalities.filter((modality) => modality === "gait").length;
   const pictures = modalities.length - walks;
-  return listed([pictures && count(pictures, "picture"), walks && count(walks, "walk")].filter(Boolean));
+  return listed(
+    [pictures && count(pictures, "picture"), walks && count(walks, "walk")].filter(Boolean),
+  );
 }
 
 export const ROLES = {
@@ -54,6 +56,7 @@ const REWORDED = [
   [/`(person_id|name|into)`:?/g, "The name"],
   [/`(covariate|camera|box)`:?/g, "The $1"],
   [/`since` is after `until`/, "“From” is after “To”"],
+  [/\bModel (same|changed|gait):/g, (_, model) => `${MODELS[model]} model:`],
   [/\bmethod=(\w+)/g, "the method $1"],
   [/\b1 samples\b/g, "1 sample"],
   [/\b1 people\b/g, "1 person"],

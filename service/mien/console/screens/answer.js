@@ -13,17 +13,29 @@ import { button, failure, loaded, meter, personLink, pill, submit } from "../lib
 import { CUES, capital, cuesText, score } from "../lib/words.js";
 
 const OTHER_PICTURES = 4;
-const SEEN = { crop: "Cut out", mask: "Kept", fused: "Model's input", heat: "Looked at", silhouettes: "Silhouettes" };
+const CLOSE = 0.05; // of a score
+const SEEN = {
+  crop: "Cut out",
+  mask: "Kept",
+  fused: "Model's input",
+  heat: "Looked at",
+  silhouettes: "Silhouettes",
+};
 
-function why({ reason, cues, matches }) {
+function why({ reason, cues, matches, threshold }) {
   const byClothes = cues.join() === "clothes" ? " Anyone dressed alike could match." : "";
   const [first, second] = matches;
   return {
     null: `Recognised by their ${cuesText(cues)}.${byClothes}`,
     below_threshold: "Nobody who is enrolled is alike enough. The nearest is shown.",
-    nothing_to_compare: "Nobody is enrolled with this kind of sample, so there is nothing to compare.",
-    poor_input: "Too little of this person can be seen to tell. Mien needs a clear view from head to foot.",
-    ambiguous: `They look like ${first?.person_id}, but so does someone else in view${second ? `, or ${second.person_id} is nearly as alike` : ""}.`,
+    nothing_to_compare:
+      "Nobody is enrolled with this kind of sample, so there is nothing to compare.",
+    poor_input:
+      "Too little of this person can be seen to tell. Mien needs a clear view from head to foot.",
+    ambiguous:
+      second?.score >= threshold - CLOSE
+        ? `They look like both ${first.person_id} and ${second.person_id}.`
+        : `They look like ${first?.person_id}, but someone else in view at the same time fits better.`,
   }[reason];
 }
 
@@ -49,18 +61,39 @@ class Panel {
       this.#people.get(name).load();
     }
     const samples = this.#people.get(name).data?.samples ?? [];
-    return samples.filter((sample) => sample.modality === "image" && sample.sample_id !== matched).slice(-OTHER_PICTURES);
+    return samples
+      .filter((sample) => sample.modality === "image" && sample.sample_id !== matched)
+      .slice(-OTHER_PICTURES);
   }
 
   #pictures() {
     const { match, sighting, inquiry } = this;
     const others = match && may("enrol") ? this.#otherPictures(match) : [];
-    const name = match && (may("enrol") ? h("a", { href: personLink(match.person_id) }, match.person_id) : match.person_id);
+    const name =
+      match &&
+      (may("enrol")
+        ? h("a", { href: personLink(match.person_id) }, match.person_id)
+        : match.person_id);
     return h(
       "div.compare",
-      h("figure", inquiry.media.cropView(sighting, "The person in this file", ".large"), h("figcaption", `In this ${inquiry.kind}`)),
-      match && h("figure", samplePicture(match.sample_id, `Enrolled sample of ${match.person_id}`, "large"), h("figcaption", "Enrolled: ", name)),
-      others.length > 0 && h("div.others", others.map((sample) => samplePicture(sample.sample_id, `Another picture of ${match.person_id}`))),
+      h(
+        "figure",
+        inquiry.media.cropView(sighting, "The person in this file", ".large"),
+        h("figcaption", `In this ${inquiry.kind}`),
+      ),
+      match &&
+        h(
+          "figure",
+          samplePicture(match.sample_id, `Enrolled sample of ${match.person_id}`, "large"),
+          h("figcaption", "Enrolled: ", name),
+        ),
+      others.length > 0 &&
+        h(
+          "div.others",
+          others.map((sample) =>
+            samplePicture(sample.sample_id, `Another picture of ${match.person_id}`),
+          ),
+        ),
     );
   }
 
@@ -86,7 +119,10 @@ class Panel {
         "aria-pressed": given === confirmed,
         onclick: () => review.run(() => this.#give(match, confirmed)),
       });
-    return [h("div.row.even", choice(true, "Confirm", "Confirmed"), choice(false, "Reject", "Rejected")), failure(review.error)];
+    return [
+      h("div.row.even", choice(true, "Confirm", "Confirmed"), choice(false, "Reject", "Rejected")),
+      failure(review.error),
+    ];
   }
 
   #add(name, known) {
@@ -102,8 +138,16 @@ class Panel {
       "form.stack.tight",
       { onsubmit: () => this.#add(nameField.name, Boolean(nameField.person)) },
       longVideoNote(this.inquiry),
-      offered && button(`Add this sighting to ${match.person_id}`, { icon: "plus", onclick: () => this.#add(match.person_id, true) }),
-      h("div.row.bottom", nameField.view(offered ? "Or under another name" : "Enrol under a name"), submit(nameField.person ? "Add" : "Enrol", { class: "" })),
+      offered &&
+        button(`Add this sighting to ${match.person_id}`, {
+          icon: "plus",
+          onclick: () => this.#add(match.person_id, true),
+        }),
+      h(
+        "div.row.bottom",
+        nameField.view(offered ? "Or under another name" : "Enrol under a name"),
+        submit(nameField.person ? "Add" : "Enrol", { class: "" }),
+      ),
       forecast(nameField),
     );
   }
@@ -115,20 +159,39 @@ class Panel {
         { key: match.sample_id },
         h(
           "button.candidate",
-          { type: "button", "aria-pressed": match === this.match, title: match.person_id, onclick: () => (this.match = this.chosen = match) },
+          {
+            type: "button",
+            "aria-pressed": match === this.match,
+            title: match.person_id,
+            onclick: () => (this.match = this.chosen = match),
+          },
           samplePicture(match.sample_id),
           h("span.name", match.person_id),
           h("span.faint", score(match.score)),
         ),
       );
-    return h("div.stack.tight", h("h3", "Nearest people"), h("ol.candidates", this.sighting.matches.map(candidate)));
+    return h(
+      "div.stack.tight",
+      h("h3", "Nearest people"),
+      h("ol.candidates", this.sighting.matches.map(candidate)),
+    );
   }
 
   #explanation() {
     const figure = ([name, png]) =>
-      h("figure", { class: name }, h("img", { src: `data:image/png;base64,${png}`, alt: SEEN[name] ?? name }), h("figcaption", SEEN[name] ?? capital(name)));
+      h(
+        "figure",
+        { class: name },
+        h("img", { src: `data:image/png;base64,${png}`, alt: SEEN[name] ?? name }),
+        h("figcaption", SEEN[name] ?? capital(name)),
+      );
     const ontoggle = ({ target }) => target.open && !this.seen.data && this.seen.load();
-    return h("details", { ontoggle }, h("summary", "What the model saw"), loaded(this.seen, ({ pictures }) => h("div.seen", Object.entries(pictures).map(figure))));
+    return h(
+      "details",
+      { ontoggle },
+      h("summary", "What the model saw"),
+      loaded(this.seen, ({ pictures }) => h("div.seen", Object.entries(pictures).map(figure))),
+    );
   }
 
   view() {
@@ -137,12 +200,22 @@ class Panel {
     return [
       h(
         "header.stack.tight",
-        h("div.row.title", badge(sighting), h("h2", { "aria-live": "polite" }, label(sighting)), sighting.decision === "match" && pill("Match", "good"), sighting.path && h("span.faint.small", span(sighting))),
+        h(
+          "div.row.title",
+          badge(sighting),
+          h("h2", { "aria-live": "polite" }, label(sighting)),
+          sighting.decision === "match" && pill("Match", "good"),
+          sighting.path && h("span.faint.small", span(sighting)),
+        ),
         h("p", why(sighting)),
-        sighting.cues.length > 0 && h("div.row.tight", sighting.cues.map((cue) => pill([icon(cue), CUES[cue]]))),
+        sighting.cues.length > 0 &&
+          h(
+            "div.row.tight",
+            sighting.cues.map((cue) => pill([icon(cue), CUES[cue]])),
+          ),
       ),
       this.#pictures(),
-      match && [meter(match.score, sighting.threshold), this.#verdict()],
+      match && [meter(match.score, sighting.threshold, usable), this.#verdict()],
       may("enrol") && usable && this.#addition(),
       sighting.matches.length > 1 && this.#candidates(),
       this.inquiry.kind !== "video" && this.#explanation(),

@@ -33,20 +33,47 @@ export class DuplicatesScreen {
         "figure",
         samplePicture(samples[place], `Sample of ${name}`, "large"),
         h("figcaption", h("a", { href: personLink(name) }, name)),
-        may("admin") && button("Keep this name", { icon: "merge", "aria-label": `Keep this name: ${name}`, onclick: keep }),
+        may("admin") &&
+          button("Keep this name", {
+            icon: "merge",
+            "aria-label": `Keep this name: ${name}`,
+            onclick: keep,
+          }),
       );
     };
-    return h("li.card.stack", { key: JSON.stringify(names) }, h("div.row.spread", h("strong", `Alike in ${cuesText([cue])}`), h("span.faint", `Score ${score(likeness)}`)), h("div.compare", names.map(side)));
+    return h(
+      "li.card.stack",
+      { key: JSON.stringify(names) },
+      h(
+        "div.row.spread",
+        h("strong", `Alike in ${cuesText([cue])}`),
+        h("span.faint", `Score ${score(likeness)}`),
+      ),
+      h("div.compare", names.map(side)),
+    );
   }
 
   view() {
-    const cure = may("admin") ? "If two are one person, choose the name to keep." : "An admin can merge them.";
+    const cure = may("admin")
+      ? "If two are one person, choose the name to keep."
+      : "An admin can merge them.";
     return [
       peopleHeading("#duplicates"),
       loaded(this.pairs, (pairs) =>
         pairs.length
-          ? h("div.stack", h("p.faint", `Someone who is enrolled twice is often answered as “Unsure”. ${cure}`), h("ul.pairs", pairs.map((pair) => this.#pair(pair))))
-          : empty("check", "No likely duplicates", h("p.faint", "No two names look like one person.")),
+          ? h(
+              "div.stack",
+              h("p.faint", `Someone who is enrolled twice is often answered as “Unsure”. ${cure}`),
+              h(
+                "ul.pairs",
+                pairs.map((pair) => this.#pair(pair)),
+              ),
+            )
+          : empty(
+              "check",
+              "No likely duplicates",
+              h("p.faint", "No two names look like one person."),
+            ),
       ),
     ];
   }

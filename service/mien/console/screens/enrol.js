@@ -59,20 +59,37 @@ export class EnrolScreen {
       batch.open = unready;
       return (draft.fault = `Pick the person in ${unready.file.name}, or remove that file.`);
     }
-    const parts = batch.inquiries.splice(0).map((inquiry) => ({ inquiry, search: inquiry.search, sighting: inquiry.search?.picked }));
+    const parts = batch.inquiries
+      .splice(0)
+      .map((inquiry) => ({ inquiry, search: inquiry.search, sighting: inquiry.search?.picked }));
     const onStored = (inquiry) => {
       inquiry.close();
       this.draft.nameField.refresh();
     };
-    const enrolment = new Enrolment({ name: nameField.name, known: Boolean(nameField.person), parts, tags, onStored });
-    this.enrolments = [enrolment, ...this.enrolments.filter(({ done }, place) => !done || place < DONE_SHOWN)];
+    const enrolment = new Enrolment({
+      name: nameField.name,
+      known: Boolean(nameField.person),
+      parts,
+      tags,
+      onStored,
+    });
+    this.enrolments = [
+      enrolment,
+      ...this.enrolments.filter(({ done }, place) => !done || place < DONE_SHOWN),
+    ];
     this.drafts.pop();
     if (!this.draft) this.drafts.push(newDraft());
   }
 
   #edit(enrolment) {
     this.enrolments = this.enrolments.filter((other) => other !== enrolment);
-    this.#begin(newDraft(enrolment.name, enrolment.tags, enrolment.parts.map((part) => part.inquiry)));
+    this.#begin(
+      newDraft(
+        enrolment.name,
+        enrolment.tags,
+        enrolment.parts.map((part) => part.inquiry),
+      ),
+    );
   }
 
   #picked(inquiry) {
@@ -82,18 +99,40 @@ export class EnrolScreen {
     const { picked } = search;
     if (status) return status;
     if (picked?.reason === "poor_input" || (!picked && search.sightings.length === 1)) {
-      return note("warn", "Too little of this person can be seen. Mien needs a clear view from head to foot.");
+      return note(
+        "warn",
+        "Too little of this person can be seen. Mien needs a clear view from head to foot.",
+      );
     }
-    if (!picked) return note("warn", `This ${inquiry.kind} shows ${count(search.sightings.length, "person", "people")}. Pick the one to enrol.`);
+    if (!picked)
+      return note(
+        "warn",
+        `This ${inquiry.kind} shows ${count(search.sightings.length, "person", "people")}. Pick the one to enrol.`,
+      );
     const alike = [null, "ambiguous"].includes(picked.reason) && picked.matches[0];
     const useName = () => (this.draft.nameField = new NameField(alike.person_id));
     return [
       h(
         "div.compare.short",
-        h("figure", media.cropView(picked, "The person to enrol", ".large"), h("figcaption", "To enrol")),
-        alike && h("figure", samplePicture(alike.sample_id, `Enrolled sample of ${alike.person_id}`, "large"), h("figcaption", `Enrolled: ${alike.person_id}`)),
+        h(
+          "figure",
+          media.cropView(picked, "The person to enrol", ".large"),
+          h("figcaption", "To enrol"),
+        ),
+        alike &&
+          h(
+            "figure",
+            samplePicture(alike.sample_id, `Enrolled sample of ${alike.person_id}`, "large"),
+            h("figcaption", `Enrolled: ${alike.person_id}`),
+          ),
       ),
-      alike && alike.person_id !== nameField.name && note("warn", `They look like ${alike.person_id}, who is already enrolled.`, button(`Use the name ${alike.person_id}`, { onclick: useName })),
+      alike &&
+        alike.person_id !== nameField.name &&
+        note(
+          "warn",
+          `They look like ${alike.person_id}, who is already enrolled.`,
+          button(`Use the name ${alike.person_id}`, { onclick: useName }),
+        ),
       longVideoNote(inquiry),
     ];
   }
@@ -120,7 +159,11 @@ export class EnrolScreen {
     const { open } = batch;
     const onFiles = (files) => this.drop(files);
     const item = (enrolment) =>
-      h("li.stack.tight", { key: enrolment.id }, enrolment.view(button("Edit", { onclick: () => this.#edit(enrolment) })));
+      h(
+        "li.stack.tight",
+        { key: enrolment.id },
+        enrolment.view(button("Edit", { onclick: () => this.#edit(enrolment) })),
+      );
     return [
       heading("Enrol", open && moreFiles("Add files", onFiles)),
       open && batch.tabs(fileMark),
@@ -128,8 +171,17 @@ export class EnrolScreen {
         "div.split",
         open
           ? stage(open, open.search.marking.busy ? null : open.search.picked)
-          : dropZone("Drop photos or videos of one person", "Others may be in them: you pick whom to enrol. A video of them walking helps most.", onFiles),
-        h("div.stack", this.#form(), this.enrolments.length > 0 && h("ul.stack.enrolments", { "aria-label": "Enrolments" }, this.enrolments.map(item))),
+          : dropZone(
+              "Drop photos or videos of one person",
+              "Others may be in them: you pick whom to enrol. A video of them walking helps most.",
+              onFiles,
+            ),
+        h(
+          "div.stack",
+          this.#form(),
+          this.enrolments.length > 0 &&
+            h("ul.stack.enrolments", { "aria-label": "Enrolments" }, this.enrolments.map(item)),
+        ),
       ),
     ];
   }

@@ -53,7 +53,9 @@ function facts({ action, details }) {
     !decision && samples && action !== "query" && count(samples.length, "sample"),
     details.superseded && "changed later",
     details.merged_into && `since merged into ${details.merged_into}`,
-    [details.name, details.role, details.covariate, details.method, details.version].filter(Boolean).join(", "),
+    [details.name, details.role, details.covariate, details.method, details.version]
+      .filter(Boolean)
+      .join(", "),
     action === "switch model" && details.model_versions?.join(", "),
   ].filter(Boolean);
 }
@@ -61,14 +63,21 @@ function facts({ action, details }) {
 function row(entry) {
   const { action, details, person_id: name } = entry;
   const erased = NAMES_SOMEONE.test(action) || (action === "query" && details.decision === "match");
-  const decision = details.decision && (details.decision === "match" ? pill("Match", "good") : pill("Unknown", "warn"));
+  const decision =
+    details.decision &&
+    (details.decision === "match" ? pill("Match", "good") : pill("Unknown", "warn"));
   return h(
     "tr",
     { key: entry.id },
     h("td.when", moment(entry.at, "medium")),
     h("td.key", entry.key_name),
     h("td.action", ACTIONS[action] ?? action),
-    h("td", name ? h("a", { href: personLink(details.merged_into ?? name) }, name) : erased && h("span.faint", "Erased")),
+    h(
+      "td",
+      name
+        ? h("a", { href: personLink(details.merged_into ?? name) }, name)
+        : erased && h("span.faint", "Erased"),
+    ),
     h("td.facts", decision, decision && " ", h("span.faint", facts(entry).join(" · "))),
   );
 }
@@ -76,6 +85,12 @@ function row(entry) {
 export const entryTable = (entries) =>
   h(
     "table.card.entries",
-    h("thead", h("tr", ["Time", "Key", "Action", "Person", "Details"].map((title) => h("th", title)))),
+    h(
+      "thead",
+      h(
+        "tr",
+        ["Time", "Key", "Action", "Person", "Details"].map((title) => h("th", title)),
+      ),
+    ),
     h("tbody", entries.map(row)),
   );

@@ -17,7 +17,12 @@ export function peopleHeading(here) {
   const tab = (href, text) => h("a", { href, "aria-current": href === here ? "page" : null }, text);
   return [
     heading("People", enrolLink()),
-    h("nav.tabs", { "aria-label": "Lists" }, tab("#people", "Everyone"), tab("#duplicates", "Likely duplicates")),
+    h(
+      "nav.tabs",
+      { "aria-label": "Lists" },
+      tab("#people", "Everyone"),
+      tab("#duplicates", "Likely duplicates"),
+    ),
   ];
 }
 
@@ -38,7 +43,10 @@ export class PeopleScreen {
   text = "";
   pages = new Pages(async (after, signal) => {
     const [containing, first] = [this.text.trim(), this.pages.cursors.length * PAGE + 1];
-    const page = await call("GET", "gallery", { query: { limit: PAGE, after, containing }, signal });
+    const page = await call("GET", "gallery", {
+      query: { limit: PAGE, after, containing },
+      signal,
+    });
     return { ...page, containing, first };
   });
 
@@ -55,21 +63,39 @@ export class PeopleScreen {
   #list({ people, total, containing, first }) {
     if (total) {
       const place = `${number(first)}–${number(first + people.length - 1)} of ${number(total)}`;
-      return [h("ul.people", { "aria-label": "People" }, people.map(card)), pager(this.pages, place)];
+      return [
+        h("ul.people", { "aria-label": "People" }, people.map(card)),
+        pager(this.pages, place),
+      ];
     }
     if (containing) return empty("search", `No name contains “${containing}”`);
-    return empty("people", "Nobody is enrolled yet", h("p.faint", "One photo or a short video of a person is enough to start."));
+    return empty(
+      "people",
+      "Nobody is enrolled yet",
+      h("p.faint", "One photo or a short video of a person is enough to start."),
+    );
   }
 
   view() {
     const { pages } = this;
     const typed = bound(this, "text", () => pages.restart(TYPING_MILLISECONDS));
-    const total = pages.data && count(pages.data.total, "person", "people") + (pages.data.containing ? " found" : "");
+    const total =
+      pages.data &&
+      count(pages.data.total, "person", "people") + (pages.data.containing ? " found" : "");
     return [
       peopleHeading("#people"),
       h(
         "div.row.spread",
-        h("label.find", icon("search"), h("input", { type: "search", "aria-label": "Find by name", placeholder: "Find by name", ...typed })),
+        h(
+          "label.find",
+          icon("search"),
+          h("input", {
+            type: "search",
+            "aria-label": "Find by name",
+            placeholder: "Find by name",
+            ...typed,
+          }),
+        ),
         h("span.faint", { role: "status" }, total),
       ),
       loaded(pages, (page) => this.#list(page)),

@@ -22,14 +22,25 @@ const CUE_FACTS = {
 function cueCard(person, cue) {
   const [lack, fact] = CUE_FACTS[cue];
   const gap = [lack, cue === "gait" && "one_view"].find((name) => person.gaps.includes(name));
-  const state = gap === "one_view" ? pill("One side only", "warn") : gap ? pill("Missing", "warn") : pill("Ready", "good");
-  return h("li.card.stack.tight", h("div.row", icon(cue), h("strong.grow", CUES[cue]), state), h("p.small", { class: !gap && "faint" }, gap ? advice(gap, person) : fact));
+  const state =
+    gap === "one_view"
+      ? pill("One side only", "warn")
+      : gap
+        ? pill("Missing", "warn")
+        : pill("Ready", "good");
+  return h(
+    "li.card.stack.tight",
+    h("div.row", icon(cue), h("strong.grow", CUES[cue]), state),
+    h("p.small", { class: !gap && "faint" }, gap ? advice(gap, person) : fact),
+  );
 }
 
 export class PersonScreen {
   shownSamples = SAMPLES;
   person = new Remote((signal) => findPerson(this.name, signal));
-  history = new Remote((signal) => call("GET", "audit", { query: { person_id: this.name, limit: HISTORY }, signal }));
+  history = new Remote((signal) =>
+    call("GET", "audit", { query: { person_id: this.name, limit: HISTORY }, signal }),
+  );
 
   enter(name) {
     this.name = name;
@@ -66,7 +77,11 @@ export class PersonScreen {
       samplePicture(sample.sample_id, `${kind} of ${person.person_id}`, "large"),
       h("strong.name", [kind, sample.covariate, sample.camera].filter(Boolean).join(" · ")),
       h("span.faint.small", day(sample.created_at)),
-      may("admin") && iconButton("bin", `Delete sample ${sample.sample_id}`, { class: "over", onclick: () => askToEraseSample(person, sample, erased) }),
+      may("admin") &&
+        iconButton("bin", `Delete sample ${sample.sample_id}`, {
+          class: "over",
+          onclick: () => askToEraseSample(person, sample, erased),
+        }),
     );
   }
 
@@ -74,11 +89,23 @@ export class PersonScreen {
     const open = (name) => this.#goTo(personLink(name));
     return h(
       "div.row",
-      h("a.button.primary", { href: `#enrol/${encodeURIComponent(person.person_id)}` }, icon("plus"), "Add samples"),
+      h(
+        "a.button.primary",
+        { href: `#enrol/${encodeURIComponent(person.person_id)}` },
+        icon("plus"),
+        "Add samples",
+      ),
       may("admin") && [
         button("Rename", { icon: "pen", onclick: () => askToRename(person, open) }),
-        button("Merge", { icon: "merge", onclick: () => askToMerge(person.person_id, coverOf(person), "", open) }),
-        button("Delete", { icon: "bin", class: "danger", onclick: () => askToErase(person, () => this.#goTo("#people")) }),
+        button("Merge", {
+          icon: "merge",
+          onclick: () => askToMerge(person.person_id, coverOf(person), "", open),
+        }),
+        button("Delete", {
+          icon: "bin",
+          class: "danger",
+          onclick: () => askToErase(person, () => this.#goTo("#people")),
+        }),
       ],
     );
   }
@@ -86,23 +113,48 @@ export class PersonScreen {
   #details(person) {
     const { samples } = person;
     const hidden = samples.length - this.shownSamples;
-    const everything = h("a", { href: `#audit/${encodeURIComponent(person.person_id)}` }, "All in the audit log");
+    const everything = h(
+      "a",
+      { href: `#audit/${encodeURIComponent(person.person_id)}` },
+      "All in the audit log",
+    );
     return h(
       "div.stack.loose",
-      h("section.stack", h("h2", "Can be found by"), h("ul.cues", Object.keys(CUES).map((cue) => cueCard(person, cue)))),
+      h(
+        "section.stack",
+        h("h2", "Can be found by"),
+        h(
+          "ul.cues",
+          Object.keys(CUES).map((cue) => cueCard(person, cue)),
+        ),
+      ),
       h(
         "section.stack",
         h("h2", "Samples"),
-        h("ul.people", { "aria-label": "Samples" }, samples.slice(0, this.shownSamples).map((sample) => this.#sample(person, sample))),
-        hidden > 0 && button(`Show more (${number(hidden)} left)`, { onclick: () => (this.shownSamples += SAMPLES) }),
+        h(
+          "ul.people",
+          { "aria-label": "Samples" },
+          samples.slice(0, this.shownSamples).map((sample) => this.#sample(person, sample)),
+        ),
+        hidden > 0 &&
+          button(`Show more (${number(hidden)} left)`, {
+            onclick: () => (this.shownSamples += SAMPLES),
+          }),
       ),
-      may("admin") && h("section.stack", h("div.row.spread", h("h2", "History"), everything), loaded(this.history, ({ entries }) => entryTable(entries))),
+      may("admin") &&
+        h(
+          "section.stack",
+          h("div.row.spread", h("h2", "History"), everything),
+          loaded(this.history, ({ entries }) => entryTable(entries)),
+        ),
     );
   }
 
   view() {
     const person = this.person.data;
-    const since = person && `${samplesText(person.samples.map((sample) => sample.modality))}, since ${day(person.samples[0].created_at)}`;
+    const since =
+      person &&
+      `${samplesText(person.samples.map((sample) => sample.modality))}, since ${day(person.samples[0].created_at)}`;
     return [
       h("a.back", { href: "#people" }, icon("back"), "People"),
       h(
@@ -111,7 +163,15 @@ export class PersonScreen {
         h("div.grow", h("h1", { tabindex: -1 }, this.name), h("p.faint", since)),
         person && this.#tools(person),
       ),
-      loaded(this.person, () => (person ? this.#details(person) : empty("people", "Nobody is enrolled under this name", h("p.faint", "They may have been renamed, merged or deleted.")))),
+      loaded(this.person, () =>
+        person
+          ? this.#details(person)
+          : empty(
+              "people",
+              "Nobody is enrolled under this name",
+              h("p.faint", "They may have been renamed, merged or deleted."),
+            ),
+      ),
     ];
   }
 }

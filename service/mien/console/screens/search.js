@@ -6,7 +6,11 @@ import { h } from "../lib/dom.js";
 import { bound, heading, selectField } from "../lib/widgets.js";
 import { answerPanel } from "./answer.js";
 
-const CLOTHES = { auto: "Not known", changed: "Changed since enrolment", same: "The same as enrolled" };
+const CLOTHES = {
+  auto: "Not known",
+  changed: "Changed since enrolment",
+  same: "The same as enrolled",
+};
 
 export class SearchScreen {
   batch = new Batch();
@@ -24,12 +28,20 @@ export class SearchScreen {
     const { batch } = this;
     const { open } = batch;
     const onFiles = (files) => this.drop(files);
-    const clothes = selectField("Clothes", CLOTHES, bound(batch, "clothes", () => batch.show()));
+    const clothes = selectField(
+      "Clothes",
+      CLOTHES,
+      bound(batch, "clothes", () => batch.show()),
+    );
     return [
       heading("Search", h("div.inline", clothes), open && moreFiles("New search", onFiles)),
       open
         ? [batch.tabs(), this.#result(open)]
-        : dropZone("Drop a photo or a video", "Everyone in it is found and named. Silhouettes of a walk work too.", onFiles),
+        : dropZone(
+            "Drop a photo or a video",
+            "Everyone in it is found and named. Silhouettes of a walk work too.",
+            onFiles,
+          ),
     ];
   }
 
@@ -40,7 +52,11 @@ export class SearchScreen {
     return h(
       "div.split",
       stage(inquiry, shown),
-      h("section.card.stack.answer", { key: shown?.query_id ?? "status", "aria-label": "Answer" }, status ?? answerPanel(search, shown)),
+      h(
+        "section.card.stack.answer",
+        { key: shown?.query_id ?? "status", "aria-label": "Answer" },
+        status ?? answerPanel(search, shown),
+      ),
     );
   }
 }

@@ -34,13 +34,21 @@ export class SignInScreen {
   }
 
   #form() {
-    const input = { type: "password", required: true, maxlength: null, oncreate: (field) => field.focus() };
+    const input = {
+      type: "password",
+      required: true,
+      maxlength: null,
+      oncreate: (field) => field.focus(),
+    };
     return [
       session.farewell && !this.action.error && note("bad", session.farewell),
       textField("Key", { ...bound(this, "text"), ...input }),
       failure(this.action.error),
       submit("Sign in", { busy: this.action.busy }),
-      h("p.faint.small", "The first start saves the admin key in Mien's data folder, in the file api-key."),
+      h(
+        "p.faint.small",
+        "The first start saves the admin key in Mien's data folder, in the file api-key.",
+      ),
     ];
   }
 
@@ -53,7 +61,10 @@ export class SignInScreen {
         { onsubmit: () => this.action.run(() => this.#submit()) },
         h("h1.brand", h("img", { src: "console/icon.svg", alt: "" }), "Mien"),
         resuming
-          ? [loaded(resuming, () => null), resuming.error && button("Sign out", { onclick: () => signOut() })]
+          ? [
+              loaded(resuming, () => null),
+              resuming.error && button("Sign out", { onclick: () => signOut() }),
+            ]
           : this.#form(),
       ),
     );

@@ -15,11 +15,33 @@ export function versionList(versions, onSwitch) {
     return h(
       "li.row",
       { key: name },
-      h("div.grow", h("strong", name), h("p.small", origin(version), replaced && `, after ${replaced}`), h("p.faint.small", moment(created_at))),
-      active ? pill("In use", "good") : button("Use", { "aria-label": `Use ${name}`, onclick: () => onSwitch(version) }),
+      h(
+        "div.grow",
+        h("strong", name),
+        h("p.small", origin(version), replaced && `, after ${replaced}`),
+        h("p.faint.small", moment(created_at)),
+      ),
+      active
+        ? pill("In use", "good")
+        : button("Use", { "aria-label": `Use ${name}`, onclick: () => onSwitch(version) }),
     );
   };
   const model = ([name, title]) =>
-    h("div", h("h3.faint", `${title} model`), h("ul.rows", versions.filter((version) => version.model === name).reverse().map(row)));
-  return h("section.card.stack", { "aria-label": "Model versions" }, h("h2", "Model versions"), Object.entries(MODELS).map(model));
+    h(
+      "div",
+      h("h3.faint", `${title} model`),
+      h(
+        "ul.rows",
+        versions
+          .filter((version) => version.model === name)
+          .reverse()
+          .map(row),
+      ),
+    );
+  return h(
+    "section.card.stack",
+    { "aria-label": "Model versions" },
+    h("h2", "Model versions"),
+    Object.entries(MODELS).map(model),
+  );
 }
