@@ -82,7 +82,7 @@ def decide(
     support = defaultdict[int, list[tuple[float, float, int, Cue]]](list)
     for (probe, nearest), share in zip(found, _shares([probe for probe, _ in found]), strict=True):
         beside = [p.vector for theirs in companions for p in theirs if p.space == probe.space]
-        log_p = scorers[probe.space].log_p(nearest, beside)
+        log_p = scorers[probe.space].log_p(probe.vector, nearest, beside)
         columns = nearest.people.tolist(), log_p.tolist(), nearest.samples.tolist()
         for person, own, sample in zip(*columns, strict=True):
             support[person].append((math.log(share) - own, own, sample, CUE_OF[probe.space]))

@@ -1,5 +1,6 @@
 """The FAISS index of one model version. It is derived: every start builds it from the database."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from mien.gallery.codes import CodedIndex
 from mien.gallery.slots import Entry, Flags, Numbers, Slots
 
 CANDIDATES = 200  # from the compressed index, before exact scoring
+MEAN_OF = 64  # samples of one person, at most
 COMPACT_BELOW = 0.8  # of the slots alive
 
 ExactVectors = Callable[[Sequence[int]], tuple[Numbers, Vectors]]
@@ -24,7 +26,8 @@ class Nearest(NamedTuple):
     people: Numbers
     scores: Vectors
     vectors: Vectors
-    counts: Numbers  # of the person's samples
+    means: Vectors  # of the person's samples
+    counts: Numbers  # of the samples in that mean
     among: int  # people who could have been found
 
 
@@ -105,15 +108,28 @@ class VectorIndex:
             among = len(firsts) if depth >= available else self.people
             firsts = np.sort(firsts)[:people]
             best, owners = slots[firsts], self._slots.people[slots[firsts]]
-            counts = np.array([self._slots.samples_of[owner] for owner in owners.tolist()], int)
             vectors = self._faiss.reconstruct_batch(best) if vectors is None else vectors[firsts]
+            means, counts = self._means(owners, vectors, allowed)
             return Nearest(
-                self._slots.samples[best], owners, scores[firsts], vectors, counts, among
+                self._slots.samples[best], owners, scores[firsts], vectors, means, counts, among
             )
+
+    def _means(self, people: Numbers, best: Vectors, allowed: Flags) -> tuple[Vectors, Numbers]:
+        """Of each one's allowed samples, and how many those are, up to `MEAN_OF`."""
+        spread = array("q")
+        for person in people.tolist():
+            own = self._slots.samples_of[person]
+            spread += own[:: -(-len(own) // MEAN_OF)]
+        slots = self._slots.find(spread)
+        slots, vectors = self._vectors_at(slots[allowed[slots]])
+        owned = people[:, None] == self._slots.people[slots]
+        counts = owned.sum(1)
+        sums = owned.astype(np.float32) @ vectors + best * (counts == 0)[:, None]
+        return sums / counts.clip(1)[:, None].astype(np.float32), counts.clip(1)
 
     def samples_of(self, person: int) -> list[int]:
         with self._lock.read_lock():
-            return list(self._slots.samples[self._slots.people == person].tolist())
+            return list(self._slots.samples_of.get(person, ()))
 
     def newest(self, count: int) -> list[tuple[Entry, Vectors]]:
         with self._lock.read_lock():

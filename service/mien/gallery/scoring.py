@@ -11,15 +11,14 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri
 
 from mien.core.spaces import Space
-from mien.core.vectors import Vectors
+from mien.core.vectors import Vectors, unit
 from mien.gallery.index import Nearest, VectorIndex
 from mien.models.bundle import Calibration
 
 RIVALS = 9
 TRUSTED_RIVALS = 2  # so many weigh as much as the bundle's allowance for a poor camera
-SHARED_LOOK = 0  # of what a sample has in common with the rivals, beyond what they all have
-# More samples give a stranger more chances, until they only repeat each other.
-Z_PER_LOG_SAMPLE, MOST_SAMPLES = 0.15, 50
+MEAN_SHARE = 0.3  # of a likeness; the rest is the best sample's
+Z_PER_LOG_SAMPLE = 0.15  # more samples give a stranger more chances
 
 
 @dataclass(frozen=True)
@@ -37,39 +36,50 @@ class Scorer:
     index: VectorIndex
     calibration: Calibration
 
-    def log_p(self, nearest: Nearest, companions: Sequence[Vectors] = ()) -> Vectors:
+    def log_p(self, query: Vectors, nearest: Nearest, companions: Sequence[Vectors]) -> Vectors:
         """A likeness must be rare both for one pair of people, and among this gallery's."""
-        z = self._z(nearest.scores) - Z_PER_LOG_SAMPLE * np.log(
-            nearest.counts.clip(1, MOST_SAMPLES)
-        )
+        z = self._z(_likeness(query, nearest)) - Z_PER_LOG_SAMPLE * np.log(nearest.counts)
         allowance = self.calibration.shift / self.calibration.std
         as_pair = z - np.maximum(allowance, self._of_companions(nearest, companions))
         among_rivals = z - _excess(z, nearest.among, allowance)
-        log_p = np.maximum(
-            log_ndtr(-as_pair) - np.log(nearest.among),
-            log_ndtr(-among_rivals + self._shared_look(nearest)),
+        return np.asarray(
+            np.maximum(log_ndtr(-as_pair) - np.log(nearest.among), log_ndtr(-among_rivals))
         )
-        return np.asarray(log_p)
 
-    def _z(self, cosines: Vectors) -> Vectors:
-        stretched = np.arctanh(cosines.clip(-0.9999, 0.9999), dtype=np.float64)
-        return np.asarray((stretched - self.calibration.mean) / self.calibration.std)
+    def _z(self, likeness: Vectors) -> Vectors:
+        return (likeness - self.calibration.mean) / self.calibration.std
 
     def _of_companions(self, nearest: Nearest, companions: Sequence[Vectors]) -> Vectors | float:
         """How high certain strangers from the query's own camera score with each sample."""
         if not companions:
             return 0
-        return self._z(nearest.vectors @ np.transpose(companions)).sum(1) / (len(companions) + 1)
+        return self._z(_stretched(nearest.vectors @ np.transpose(companions))).sum(1) / (
+            len(companions) + 1
+        )
 
-    def _shared_look(self, nearest: Nearest) -> Vectors | float:
-        """A sample that resembles the rivals too owes its place to a coat or a camera."""
-        rivals = nearest.vectors[: RIVALS + 1]
-        if len(rivals) < 4:
-            return 0
-        z = self._z(nearest.vectors @ rivals.T)
-        np.fill_diagonal(z, np.nan)
-        alike = np.nanmean(z.clip(max=3), 1)
-        return SHARED_LOOK * (alike - alike[: len(rivals)].mean())
+
+def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
+    """atanh of the cosines with each person's best sample and with their mean.
+
+    Where the best samples all differ from their owners' means in one way, a coat or a camera has
+    drawn them to the query. That direction is taken out first.
+    """
+    shared = (nearest.vectors - nearest.means)[: RIVALS + 1].sum(0)
+    shared *= _trust(min(len(nearest.people) - 1, RIVALS)) ** 0.5 / max(
+        float(np.linalg.norm(shared)), 1e-3
+    )
+    rows = np.vstack([query, nearest.vectors, nearest.means])
+    rows = unit(rows - np.outer(rows @ shared, shared))
+    best, mean = _stretched(rows[1:] @ rows[0]).reshape(2, -1)
+    return np.asarray(best + MEAN_SHARE * (mean - best))
+
+
+def _trust(rivals: int) -> float:
+    return rivals / (rivals + TRUSTED_RIVALS)
+
+
+def _stretched(cosines: Vectors) -> Vectors:
+    return np.asarray(np.arctanh(cosines.clip(-0.9999, 0.9999), dtype=np.float64))
 
 
 def _excess(z: Vectors, people: int, allowance: float) -> float:
@@ -80,6 +90,4 @@ def _excess(z: Vectors, people: int, allowance: float) -> float:
     expected = -ndtri(
         (np.arange(2, count + 2) - 0.375) / (people + 0.25)
     )  # Blom's order statistics
-    return allowance + (float(np.median(rivals - expected)) - allowance) * count / (
-        count + TRUSTED_RIVALS
-    )
+    return allowance + (float(np.median(rivals - expected)) - allowance) * _trust(count)

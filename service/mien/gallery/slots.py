@@ -1,6 +1,7 @@
 """Whose sample each position of an index holds."""
 
-from collections import Counter
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Slots:
         self._fields = np.zeros((len(Entry._fields), 0), np.int64)
         self._alive, self._used = np.zeros(0, bool), 0
         self._codes: dict[str | None, int] = {}
-        self.samples_of = Counter[int]()
+        self.samples_of: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
         self.living = 0
 
     @property
@@ -74,7 +75,7 @@ class Slots:
         if self._alive[slot]:
             self._alive[slot], person = False, int(self.people[slot])
             self.living -= 1
-            self.samples_of[person] -= 1
+            self.samples_of[person].remove(self.samples[slot])
             if not self.samples_of[person]:
                 del self.samples_of[person]
 
@@ -94,4 +95,5 @@ class Slots:
         ]
         self._alive[slots] = True
         self.living += len(entries)
-        self.samples_of.update(self.people[slots].tolist())
+        for entry in entries:
+            self.samples_of[entry.person].append(entry.sample)
