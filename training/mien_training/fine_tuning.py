@@ -10,6 +10,8 @@ from mien_training.weights import trainable_weights
 
 RATE_SHARE = 0.15  # of the rate that trained the model
 EPOCHS = 10
+# The shipped models were trained in batches that only a GPU gets through. --set lifts these.
+LIMITS = {"people_per_batch": 12, "samples_per_person": 4, "outfits": 1, "batch": 16}
 
 
 def model_folder(name: str) -> Path:
@@ -27,10 +29,11 @@ def fine_tuning_fields(model: Path) -> dict[str, Any]:
     )
     fields |= {"epochs": EPOCHS, "start_from": model, "trained_on": "", "terms": ""}
     fields["optimiser"]["rate"] *= RATE_SHARE
+    fields |= {key: min(fields[key], most) for key, most in LIMITS.items() if key in fields}
     if fields["kind"] == "image":
         fields["early_sizes"] = ()
         if fields.get("embedding"):
             # It teaches itself, on invented outfits too, so that it keeps what it knew.
-            fields |= {"teacher": model, "people_per_batch": 12, "taught_per_batch": 16}
+            fields |= {"teacher": model, "taught_per_batch": 16}
             fields["loss"] |= {"teacher_weight": 4, "identity_only": 0}
     return fields
