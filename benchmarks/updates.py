@@ -1,4 +1,7 @@
-"""Update jobs over HTTP. CASIA-B 075-124 are enrolled in normal clothes; 075-099 then add coats."""
+"""Update jobs over HTTP. CASIA-B 075-124 are enrolled in normal clothes; 075-099 then add coats.
+
+Each cell is rank-1, and in brackets the share that is also accepted as a match.
+"""
 
 import time
 from pathlib import Path
@@ -10,57 +13,82 @@ from benchmarks.common import fresh_server, print_row
 from mien.evaluation.gait_sets import GALLERY_SEQUENCES, casia_b, opengait_frames
 from tests.support.files import npy, zipped
 
-LAST_TAUGHT = 99
+LAST_TAUGHT = 99  # of CASIA-B's 075-124
+METHODS = ("ilgaco", "metric")
 
 
-def main(casia: Path, method: list[str] = ("metric", "ilgaco")):
-    walks = {
-        r: npy(frames) for r in casia_b(casia).test if len(frames := opengait_frames(r.path)) >= 8
-    }
-    coats = {
-        r: walk
-        for r, walk in walks.items()
-        if r.condition == "coat" and int(r.person) <= LAST_TAUGHT
-    }
-    archive = zipped({f"{r.person}/{r.sequence}-{r.view}.npy": walk for r, walk in coats.items()})
-    probes = [
-        [r for r in walks if r.condition == "coat" and r not in coats],
-        [r for r in walks if r.sequence in ("nm-05", "nm-06")],
-    ]
-    with fresh_server(train=True) as server:
-        client = server.client
+def cell(answered):
+    right, accepted = np.array(list(answered)).T
+    return f"{100 * right.mean():.1f} ({100 * (right & accepted).mean():.1f})"
 
-        def report(name, *more):
-            rates = (
-                np.mean(
-                    [client.query(walks[r], top_k=1).matches[0].person_id == r.person for r in side]
-                )
-                for side in probes
-            )
-            print_row(name, *(100 * float(rate) for rate in rates), *more)
 
-        for person in sorted({r.person for r in walks}):
-            client.enrol(
-                person,
-                *(
-                    w
-                    for r, w in walks.items()
-                    if r.person == person and r.sequence in GALLERY_SEQUENCES
-                ),
-            )
-        shipped = client.query(walks[probes[0][0]]).model_version
-        print_row("", "coats of 100-124", "normal walks", "seconds", "promoted")
-        report("before")
-        for name in method:
-            for person in {r.person for r in coats}:  # so that every job does all of its work
-                for sample in (s for s in client.person(person).samples if s.covariate):
+def update(client, archive, covariate, method):
+    start = time.perf_counter()
+    job = client.wait(client.start_update(archive, covariate, method))
+    print(job.status, job.reason, job.report)
+    return job.promoted, time.perf_counter() - start
+
+
+def compare_methods(client, archive, covariate, methods, cells):
+    """Each method starts from the shipped models, and enrols the archive itself."""
+    print_row("before", *cells())
+    shipped = [version.version for version in client.versions()]
+    for number, method in enumerate(methods):
+        for person in client.people() if number else ():
+            for sample in client.person(person.person_id).samples:
+                if sample.covariate:
                     client.delete_sample(sample.sample_id)
-            start = time.perf_counter()
-            job = client.wait(client.start_update(archive, "coat", name))
-            report(name, time.perf_counter() - start, job.promoted)
-            print(job.reason, job.report)
-            client.activate(shipped)
-        report("plain enrolment of the same coats")
+        promoted, seconds = update(client, archive, covariate, method)
+        print_row(method, *(cells() if promoted else ["not promoted"]), seconds)
+        for version in client.versions():
+            if version.version in shipped and not version.active:
+                client.activate(version.version)
+        if not number:
+            print_row("plain enrolment", *cells())
+
+
+class Walks:
+    def __init__(self, casia, client):
+        frames = ((r, opengait_frames(r.path)) for r in casia_b(casia).test)
+        self.files = {r: npy(walk) for r, walk in frames if len(walk) >= 8}
+        self.client = client
+
+    def of(self, *sequences, taught=None, views=None):
+        return [
+            r
+            for r in self.files
+            if r.sequence in sequences
+            and taught in (None, int(r.person) <= LAST_TAUGHT)
+            and r.view in (views or [r.view])
+        ]
+
+    def enrol(self, recordings):
+        for person in sorted({r.person for r in recordings}):
+            self.client.enrol(person, *(self.files[r] for r in recordings if r.person == person))
+
+    def archive(self, recordings):
+        return zipped({f"{r.person}/{r.sequence}-{r.view}.npy": self.files[r] for r in recordings})
+
+    def cells(self, probes):
+        return [cell(map(self._ask, recordings)) for recordings in probes.values()]
+
+    def _ask(self, recording):
+        answer = self.client.query(self.files[recording], top_k=1)
+        return answer.matches[0].person_id == recording.person, answer.decision == "match"
+
+
+def main(casia: Path, method: list[str] = METHODS):
+    with fresh_server(train=True) as server:
+        walks = Walks(casia, server.client)
+        walks.enrol(walks.of(*GALLERY_SEQUENCES))
+        probes = {
+            "the taught people's other coats": walks.of("cl-02", taught=True),
+            "the others' coats": walks.of("cl-01", "cl-02", taught=False),
+            "normal walks": walks.of("nm-05", "nm-06"),
+        }
+        print_row("", *probes, "seconds")
+        archive = walks.archive(walks.of("cl-01", taught=True))
+        compare_methods(server.client, archive, "coat", method, lambda: walks.cells(probes))
 
 
 if __name__ == "__main__":

@@ -11,9 +11,10 @@ from mien.gallery.slots import Entry
 from mien.gallery.versions import Version
 from mien.models.bundle import Calibration
 from mien.updates.metric import baseline, metric_candidate
+from mien.updates.tuning_trial import Group, TuningTrial
 from mien.updates.validation import Outcome, Trial, p_value
 
-BASE = Version("gait", "f", "shipped", Calibration(mean=0, std=0.1))
+BASE = Version("gait", "f", "shipped", Calibration(mean=0, std=0.1, shift=0.2))
 
 
 class Population:
@@ -56,6 +57,8 @@ def test_a_covariate_that_hurts_is_learnt_and_fresh_probes_agree():
     assert candidate.objection is None
     assert (coat.before < 70, coat.after > 90, old.after) == (True, True, 100)
     assert gallery.fresh_rank1(candidate.version, "coat", 6) > 90
+    calibration = candidate.version.calibration
+    assert calibration.shift == pytest.approx(2 * calibration.std)  # a poor camera's allowance
 
 
 @pytest.mark.parametrize("people", [8, 30])
@@ -91,11 +94,6 @@ def test_before_is_not_fitted_on_the_held_back_people():
     assert np.array_equal(baseline(unknown, gallery.entries, gallery.vectors)(held_back), seen)
 
 
-def test_the_first_fold_avoids_people_whom_the_network_was_trained_on():
-    trial = Trial(Population(0, 16).enrol(1).enrol(1, "coat").entries, "coat", range(12))
-    assert set(trial.people[trial.folds[0]]) == {12, 13, 14, 15}
-
-
 def test_the_gate_wants_a_gain_across_people_and_no_real_loss():
     trial, probes = (
         Trial(Population(0, 4).enrol(1).enrol(3, "coat").entries, "coat"),
@@ -116,3 +114,58 @@ def test_the_gate_wants_a_gain_across_people_and_no_real_loss():
 def test_the_sign_flip_test_is_the_sign_test_for_single_probes():
     gains = np.array([1] * 14 + [-1] * 5 + [0] * 9)
     assert p_value(gains) == pytest.approx(binomtest(14, 19, alternative="greater").pvalue)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_round_of_tuning_keeps_back_three_groups(seed):
+    gallery = Population(seed, 4 + 5 * seed).enrol(1 + seed).enrol(4, "coat")
+    trial = TuningTrial(gallery.entries, "coat")
+    for round_ in trial.rounds:
+        seen = ~round_.unseen
+        taught, others, later = (set(trial.people[round_.probes[group]]) for group in Group)
+        assert taught == set(trial.people[seen & trial.new])
+        assert others and others.isdisjoint(taught | later)
+        assert later and later.isdisjoint(trial.people[seen])
+    assert np.all(np.sum([round_.probes[Group.LATER] for round_ in trial.rounds], 0) == 1)
+
+
+def judged(gallery, tuned):
+    """`tuned` gives a round's vectors, for a share."""
+    trial = TuningTrial(gallery.entries, "coat")
+    blends = {share: [unit(tuned(round_, share)) for round_ in trial.rounds] for share in (0.5, 1)}
+    return trial.judge(BASE, gallery.vectors, blends)
+
+
+def test_tuning_is_promoted_by_the_share_that_harms_no_group():
+    gallery = Population(0, 40).enrol(5).enrol(4, "coat", 4)
+    cured = gallery.vectors * (np.arange(32) >= 4)
+    noise = np.random.default_rng(0).normal(size=cured.shape)
+
+    def spoilt_for(group, shares):
+        return lambda round_, share: (
+            cured + (share in shares) * noise * round_.probes[group][:, None]
+        )
+
+    for group in Group:
+        assert group.value in judged(gallery, spoilt_for(group, (0.5, 1))).objection
+    for spoilt, sound in ((1, 0.5), (0.5, 1)):
+        judgement = judged(gallery, spoilt_for(Group.LATER, [spoilt]))
+        assert (judgement.objection, judgement.share) == (None, sound)
+    old, coat = judgement.results
+    assert (old.after, coat.before < 90, coat.after > 99) == (100, True, True)
+
+
+def test_tuning_that_only_stirs_the_vectors_is_not_promoted():
+    def stirred(seed):
+        gallery = Population(seed, 16).enrol(4).enrol(4, "coat", 4)
+        turn = np.eye(32) + 0.01 * gallery.random.normal(size=(32, 32))
+        return judged(gallery, lambda *_: gallery.vectors @ turn)
+
+    assert sum(stirred(seed).objection is None for seed in range(20)) <= 1
+
+
+def test_tuning_that_changes_nothing_keeps_the_calibration():
+    gallery = Population(0, 16).enrol(4).enrol(4, "coat", 4)
+    judgement = judged(gallery, lambda *_: gallery.vectors)
+    assert "did not gain" in judgement.objection
+    assert dict(judgement.calibration) == pytest.approx(dict(BASE.calibration), abs=1e-4)

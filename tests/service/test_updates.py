@@ -8,8 +8,10 @@ import psutil
 import pytest
 
 from mien.client import Refused
-from mien.demo.drawing import walk_silhouettes
-from mien.models.bundle import SHIPPED, Bundle
+from mien.demo.drawing import portrait_with_labels, walk_silhouettes
+from mien.demo.film import Passage
+from mien.models.bundle import SHIPPED, TRAINABLE, Bundle
+from mien.updates.training_plan import JUDGEMENT
 from tests.support.bundles import cell_bundle
 from tests.support.covariates import (
     PEOPLE,
@@ -17,9 +19,11 @@ from tests.support.covariates import (
     enrol_everyone,
     parcels,
     plain_walk,
+    tinted_photo,
     walk_with_a_parcel,
 )
 from tests.support.files import frame_files, photo, picture, tarred, walk, write_tree, zipped
+from tests.support.films import filmed
 from tests.support.server import eventually
 
 BLACK = picture(np.zeros((256, 128, 3), np.uint8))
@@ -95,7 +99,7 @@ def test_pictures_are_judged_for_both_models(client):
         ({"one/a.npy": walk(1), "two/a.npy": walk(1), "three/a.npy": walk(1)}, "'three', 'two'"),
         ({"top/nobody/a.npy": walk(1)}, "'nobody'"),
         ({"one/a.npy": walk(1), "one/b.npy": b"x", "one/c.mp4": b""}, "one/b.npy: .* one/c.mp4: "),
-        ({"one/a.npy": walk(1), "one/b.png": photo(1)}, "both pictures and walks"),
+        ({"one/a.npy": walk(1), "one/b.png": photo(1)}, "pictures and walks: one/a.npy.*one/b.png"),
         ({"a.npy": walk(1)}, "not in a person's folder"),
         ({"one/../../a.npy": walk(1)}, "outside"),
         ({"__MACOSX/x": b"x"}, "no samples"),
@@ -141,6 +145,47 @@ def test_ids_with_a_dot_or_a_slash_receive_their_samples(server, client, tmp_pat
     } == received
 
 
+def test_a_picture_of_part_of_a_body_is_refused(client):
+    client.enrol("one", photo(1))
+    head_and_chest = picture(portrait_with_labels(1)[0][:100])
+    with pytest.raises(Refused) as enrolment:
+        client.enrol("one", head_and_chest)
+    with pytest.raises(Refused, match="one/b") as update:
+        client.start_update(zipped({"one/a.png": photo(2), "one/b.png": head_and_chest}), "coat")
+    assert str(enrolment.value).partition(": ")[2] in str(update.value)
+    assert len(client.person("one").samples) == 1
+
+
+def test_a_video_gives_an_update_the_samples_that_enrolment_takes(client):
+    film = filmed(Passage(1))
+    client.enrol("enrolled", film)
+    client.enrol("updated", walk(1))
+    job = client.wait(client.start_update(zipped({"updated/a.mp4": film}), "coat"))
+    enrolled, updated = (client.person(name).samples for name in ("enrolled", "updated"))
+    assert [(s.modality, s.covariate) for s in updated[1:]] == [
+        (s.modality, "coat") for s in enrolled
+    ]
+    assert {s.modality for s in enrolled} == {"gait", "image"}
+    assert (job.modality, job.samples) == ("gait", len(enrolled))
+
+
+def test_ilgaco_tunes_a_picture_model_and_passes_over_one_without_weights(start):
+    client = start(train=True, ilgaco_steps=60).client
+    for person in range(16):
+        client.enrol(f"p{person}", *(photo(person, shot=shot) for shot in range(3)))
+    shipped = Bundle.load(SHIPPED / "changed")
+    del shipped.files[TRAINABLE], shipped.manifest.sha256[TRAINABLE]
+    shipped.manifest.clothes_chance += 0.001  # so that it is another bundle
+    client.install(zipped(shipped.to_files()), force=True)
+    files = {f"p{p}/{n}.png": tinted_photo(p, n) for p in range(12) for n in range(3, 7)}
+    job = client.wait(client.start_update(zipped(files), "blue camera", "ilgaco"))
+    assert "Model changed: It has no trainable weights" in job.reason
+    assert job.promoted, job.reason
+    answer = client.query(photo(15), clothes="same")
+    assert [answer.model_version] == job.report.versions
+    assert (answer.matches[0].person_id, answer.matches[0].score > 0.99) == ("p15", True)
+
+
 def test_ilgaco_is_refused_with_the_cure_when_nobody_trains(client):
     with pytest.raises(Refused, match="mien worker"):
         client.start_update(parcels(1), "parcel", "ilgaco")
@@ -167,15 +212,14 @@ def trainers(*workers):
 
 
 def test_ilgaco_is_cancelled_resumed_and_taken_over_by_one_trainer(start):
-    training = {"ilgaco_steps": 24, "ilgaco_memory": 60}
+    training = {"ilgaco_steps": 60, "ilgaco_memory": 60}
     server = start(**training)
     client, worker = server.client, start(server.data, command="worker", **training)
-    people = 32  # the gate sees a quarter of them, and wants a gain for several
-    enrol_everyone(client, people)
+    enrol_everyone(client)
 
     def submitted():
         try:
-            return client.start_update(parcels(people), "parcel", "ilgaco")
+            return client.start_update(parcels(), "parcel", "ilgaco")
         except Refused as refusal:
             assert refusal.status == 409  # the worker is still starting
 
@@ -197,7 +241,7 @@ def test_ilgaco_is_cancelled_resumed_and_taken_over_by_one_trainer(start):
     server.start()
     eventually(lambda: trainers(server))
     eventually(lambda: not trainers(worker))
-    assert not (server.data / "jobs" / job_id / "memory.json").exists()  # it left early
+    assert not (server.data / "jobs" / job_id / "gait" / JUDGEMENT).exists()  # it left early
     assert client.job(job_id).status == "running"
     worker.process.send_signal(signal.SIGCONT)
 
@@ -210,7 +254,7 @@ def test_ilgaco_is_cancelled_resumed_and_taken_over_by_one_trainer(start):
 
     job_id = client.start_update(parcels(), "parcel", "ilgaco")
     eventually(lambda: trainers(server, worker))
-    for person in range(people):
+    for person in range(PEOPLE):
         client.delete_person(f"p{person}")
     job = client.wait(job_id)
     assert (job.status, "erased" in job.reason) == ("succeeded", True), job.reason

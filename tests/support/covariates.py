@@ -1,29 +1,34 @@
-"""A covariate that the shipped gait model has never seen, for updates to learn."""
+"""Covariates that the shipped models have never seen, for updates to learn."""
 
 from functools import cache
 
 import numpy as np
 
-from mien.demo.drawing import walk_silhouettes
+from mien.demo.drawing import portrait_with_labels, walk_silhouettes
 from mien.vision.silhouettes import silhouette
-from tests.support.files import npy, zipped
+from tests.support.files import npy, picture, zipped
 
 PEOPLE, SHOTS = 20, 3
 
 
 @cache
-def _aligned(person, shot):
+def aligned(person, shot):
     return np.stack([silhouette(frame).pixels for frame in walk_silhouettes(person, 28, shot=shot)])
 
 
 def plain_walk(person, shot):
-    return npy(_aligned(person, shot))
+    return npy(aligned(person, shot))
 
 
 def walk_with_a_parcel(person, shot):
-    frames = _aligned(person, 10 + shot).copy()
+    frames = aligned(person, 10 + shot).copy()
     frames[:, 26:38, 8:22] = 255
     return npy(frames)
+
+
+def tinted_photo(person, shot):
+    """From a camera whose red and blue are mixed up."""
+    return picture(np.ascontiguousarray(portrait_with_labels(person, 0, shot)[0][..., ::-1]))
 
 
 def enrol_everyone(client, people=PEOPLE):

@@ -18,6 +18,8 @@ from mien.models.bundle import SHIPPED, TRAINABLE, Bundle
 from mien_training.checkpoints import CHECKPOINT, load_section
 from mien_training.data import sources
 from mien_training.export.reference import TorchEmbedder
+from mien_training.fine_tuning import fine_tuning_fields
+from mien_training.recipe import build_recipe, load_recipe
 from mien_training.run import Run
 from tests.support.covariates import plain_walk
 from tests.support.files import npy, photo, picture, walk, write_tree
@@ -108,7 +110,7 @@ def test_a_shipped_model_is_fine_tuned_on_several_sets_and_its_card_says_so(pict
     crops = write_tree(tmp_path / "crops", {f"{n}.png": photo(n) for n in range(20, 24)})
     run, bundle, shipped = tmp_path / "run", tmp_path / "bundle", Bundle.load(SHIPPED / "same")
     data = [pictures, f"unlabelled={crops}"]
-    mien("train", "--from", "same", *data, "--out", run, *overriding("epochs=6", "outfits=1"))
+    mien("train", "--from", "same", *data, "--out", run, *overriding("epochs=6"))
     mien("export", run, "--out", bundle, "--float32")
     tuned, crop = Bundle.load(bundle), Crop(portrait_with_labels(30)[0])
     before, after = (Embedder(model, 1).embed_crop(crop) for model in (shipped, tuned))
@@ -158,7 +160,7 @@ def test_gaitset_trains_on_two_processes_and_exports(tmp_path):
     assert Bundle.load(tmp_path / "bundle").manifest.dimensions == 62 * 256
 
 
-def test_the_parser_and_the_finder_learn_from_a_ccp_layout(pictures, tmp_path):
+def test_the_parser_learns_from_a_ccp_layout(pictures, tmp_path):
     ccp = write_tree(tmp_path / "ccp", {f"photos/{n:04}.jpg": photo(n) for n in range(7, 11)})
     (ccp / "annotations/pixel-level").mkdir(parents=True)
     names = ["null", "hat", "hair", *["shirt"] * 6, "pants", *["skin"] * 8, "shoes"]
@@ -172,19 +174,37 @@ def test_the_parser_and_the_finder_learn_from_a_ccp_layout(pictures, tmp_path):
     body[:50] *= 2
     write_tree(pascal, {"gt_masks/a.npy": npy(body)})
     labelled = ["--ccp", ccp, "--pascal", pascal, "--backgrounds", pascal / "JPEGImages"]
-    for kind, lines in (
-        (
-            "parser",
-            ["teacher_steps=10", "taught_crops=6", "epochs=30", "batch=8", "pretrained=false"],
-        ),
-        ("finder", [f"start_from='{tmp_path / 'parser'}'", "epochs=1"]),
-    ):
-        mien("train", kind, pictures, *labelled, "--out", tmp_path / kind, *overriding(*lines))
-        mien("export", tmp_path / kind, "--out", tmp_path / f"{kind} bundle", "--float32")
-    assert Bundle.load(tmp_path / "finder bundle").manifest.role == "finder"
-    assert (
-        Bundle.load(tmp_path / "parser bundle").manifest.figures["clothes IoU, held-back CCP"] > 0.4
-    )
+    lines = ["teacher_steps=10", "taught_crops=6", "epochs=30", "batch=8", "pretrained=false"]
+    mien("train", "parser", pictures, *labelled, "--out", tmp_path / "run", *overriding(*lines))
+    mien("export", tmp_path / "run", "--out", tmp_path / "bundle", "--float32")
+    assert Bundle.load(tmp_path / "bundle").manifest.figures["clothes IoU, held-back CCP"] > 0.4
+
+
+def test_the_detector_trains_on_boxed_photos_and_exports(pictures, tmp_path):
+    """Pascal's photos have all their boxes, so no teacher is needed."""
+    edges = "<xmin>20</xmin><ymin>10</ymin><xmax>108</xmax><ymax>246</ymax>"
+    boxed = f"<annotation><object><name>person</name><bndbox>{edges}</bndbox></object></annotation>"
+    files = {f"JPEGImages/{n}.jpg": photo(n) for n in range(4)}
+    files |= {f"Annotations/{n}.xml": boxed.encode() for n in range(4)}
+    run, bundle = tmp_path / "run", tmp_path / "bundle"
+    command = ["train", "detector", pictures, "--out", run]
+    assert "--pascal" in mien(*command, check=False).stderr
+    lines = overriding("epochs=2", "batch=2", "crops=4", "pretrained=false")
+    mien(*command, "--pascal", write_tree(tmp_path / "pascal", files), *lines)
+    assert load_section(run / CHECKPOINT, "run")["done"] == 4
+    mien("export", run, "--out", bundle)
+    exported = Bundle.load(bundle)
+    assert (exported.manifest.role, TRAINABLE in exported.files) == ("detector", True)
+
+
+@pytest.mark.parametrize("name", ["same", "changed", "gait"])
+def test_fine_tuning_takes_batches_that_suit_a_cpu(name, tmp_path):
+    shipped = Bundle.load(SHIPPED / name)
+    shipped.manifest.recipe = load_recipe(name).model_dump(mode="json")  # whatever trained it
+    recipe = build_recipe(fine_tuning_fields(write_tree(tmp_path, shipped.to_files())))
+    samples = recipe.people_per_batch * recipe.samples_per_person
+    assert samples + getattr(recipe, "taught_per_batch", 0) <= 64
+    assert getattr(recipe, "outfits", 0) <= 1
 
 
 def walk_in(condition, person, shot):
@@ -218,4 +238,5 @@ def test_an_incremental_experiment_shows_who_forgets(tmp_path):
     remembered, forgotten = results["iLGaCo, memory 5,000"][-1], results["LwF"][-1]
     assert min(remembered.values()) > 60  # chance is 33
     assert remembered["normal"] + remembered["bag"] > forgotten["normal"] + forgotten["bag"]
-    assert "LwF" in table and (tmp_path / "out/conditions.svg").exists()
+    assert min(results["joint training"][-1].values()) > 60
+    assert "below joint" in table and (tmp_path / "out/conditions.svg").exists()

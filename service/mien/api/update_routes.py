@@ -6,7 +6,7 @@ from fastapi import File, Form, Response, UploadFile
 
 from mien.api import fields
 from mien.api.guard import Call, guarded_router
-from mien.core.errors import BadInput, Conflict
+from mien.core.errors import Conflict
 from mien.core.names import clean_name
 from mien.jobs.workers import any_worker_trains
 from mien.schemas import Job, JobAccepted, JobKind, Method
@@ -35,10 +35,6 @@ def start_update(
     with checked_archive(
         file.file, file.filename or "file", service.intake, service.database
     ) as archive:
-        if method == "ilgaco" and archive.modality != "gait":
-            raise BadInput(
-                "method=ilgaco learns from walks, and these are pictures. Use method=metric."
-            )
         job_id = submit_update(
             service.database, call.key_name, covariate, method, archive, digest_of([file.file])
         )

@@ -1,6 +1,6 @@
 """What an update method proposes for one model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from mien.gallery.versions import Version
 from mien.models.bundle import Bundle
@@ -14,4 +14,4 @@ class Candidate:
     results: list[CovariateResult]
     objection: str | None
     bundle: Bundle | None = None  # if it is a new one
-    exemplars: list[tuple[int, int, int]] = field(default_factory=list)  # sample, window, rank
+    gain: str = "gained on held-back people, and nothing lost over a point."

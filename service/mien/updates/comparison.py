@@ -18,7 +18,7 @@ from mien.gallery.versions import active_version
 from mien.jobs.attempt import Progress
 from mien.store.database import Database, in_chunks
 from mien.store.tables import samples
-from mien.updates.validation import NotPromoted
+from mien.updates.validation import NotPromoted, average_precision
 
 SAMPLES_PER_PERSON = 8  # so that no one person decides it
 ALLOWED_LOSS = 5  # points of mAP
@@ -91,7 +91,6 @@ def average_precisions(vectors: Vectors, people: Numbers) -> NDArray[np.float64]
     for probe, scores in enumerate(vectors @ vectors.T):
         own = people == people[probe]
         strangers, own[probe] = scores[~own], False
-        if len(wanted := np.sort(scores[own])[::-1]):
-            found = np.arange(1, len(wanted) + 1)
-            precisions.append(np.mean(found / (found + np.sum(strangers >= wanted[:, None], 1))))
+        if own.any():
+            precisions.append(average_precision(scores[own], strangers))
     return np.array(precisions)

@@ -70,12 +70,19 @@ def _outcome(rounds: Rounds, probes: Iterable[int], rivals: Sequence[int]) -> Ou
     )
 
 
-def _new_to_old(vectors: Vectors, people: Numbers, new: Flags) -> Vectors:
-    steps = [vectors[:0]]
-    for person in np.intersect1d(people[new], people[~new]):
-        fresh, old = (vectors[(people == person) & side] for side in (new, ~new))
-        steps.append(fresh - old[(fresh @ old.T).argmax(1)])
-    return np.concatenate(steps)
+def nearest_pairs(vectors: Vectors, people: Numbers, new: Flags, old: Flags) -> Numbers:
+    """[pairs, 2]: the number of each new sample, and of its owner's nearest old one."""
+    pairs = [np.zeros((0, 2), np.int64)]
+    for person in np.intersect1d(people[new], people[old]):
+        ends, starts = (np.flatnonzero((people == person) & side) for side in (new, old))
+        nearest = (vectors[ends] @ unit(vectors[starts]).T).argmax(1)
+        pairs.append(np.stack([ends, starts[nearest]], 1))
+    return np.concatenate(pairs)
+
+
+def new_to_old(vectors: Vectors, people: Numbers, new: Flags) -> Scatter:
+    ends, starts = nearest_pairs(vectors, people, new, ~new).T
+    return Scatter(vectors[ends] - vectors[starts])
 
 
 class Fitter:
@@ -125,7 +132,7 @@ class Fitter:
         chosen = usable if variation is Variation.WITHIN_EVERYONE else usable & self._taught
         reduced, people = self._reduced[chosen], self.trial.people[chosen]
         if variation is Variation.NEW_TO_OLD:
-            return Scatter(_new_to_old(reduced, people, self.trial.new[chosen]))
+            return new_to_old(reduced, people, self.trial.new[chosen])
         return Scatter(within_person(reduced, people))
 
 
@@ -164,11 +171,14 @@ def metric_candidate(
 
     old, new = _outcome(before, folds, folds), Outcome.joined(map(judged, folds))
     best = fitter.best_setting(before, tried, folds)
+    # The trial has no poor camera, so the allowance for one stays as many deviations as it was.
+    strangers, active = _outcome(tried[best], folds, folds).calibration, base.calibration
+    strangers.shift = active.shift * strangers.std / active.std
     version = Version(
         base.space,
         base.fingerprint,
         "metric",
-        _outcome(tried[best], folds, folds).calibration,
+        strangers,
         fitter.projection(best, np.ones(len(entries), bool)),
         covariate,
         max(entry.sample for entry in entries),

@@ -41,14 +41,13 @@ def submit_update(
                     "number": n,
                     "person": now[u.person],
                     "digest": u.digest,
+                    "modality": u.modality,
                     "content": archive.content(u),
                 }
                 for n, u in chunk
                 if u.person in now
             ]:
-                write.connection.execute(
-                    uploads.insert().values(job=job_id, modality=archive.modality), rows
-                )
+                write.connection.execute(uploads.insert().values(job=job_id), rows)
     with database.write() as write:
         count = write.connection.scalar(sa.select(sa.func.count()).where(uploads.c.job == job_id))
         if not count:

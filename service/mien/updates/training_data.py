@@ -1,43 +1,30 @@
 """All that the training process may read of the database."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-import sqlalchemy as sa
-
-from mien.core.observation import Walk
+from mien.core.observation import Observation
+from mien.core.vectors import Vectors
 from mien.gallery.bundles import load_bundle
 from mien.gallery.people import stored_inputs
-from mien.models.bundle import Bundle
+from mien.gallery.slots import Entry
+from mien.gallery.stored_vectors import StoredVectors
+from mien.gallery.versions import load_version
 from mien.settings import Settings
-from mien.store.database import Database, in_chunks
-from mien.store.tables import exemplars, samples
-
-
-class StoredWalk(NamedTuple):
-    sample: int
-    person: int
-    covariate: str | None
-    walk: Walk
+from mien.store.database import Database
 
 
 class TrainingData:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, version: int) -> None:
         self._database = Database.open(settings)
+        self.version = load_version(self._database, version)
+        self.bundle = load_bundle(self._database, self.version.fingerprint)
 
-    def bundle(self, fingerprint: str) -> Bundle:
-        return load_bundle(self._database, fingerprint)
+    def vectors(self, sample_ids: Sequence[int]) -> tuple[list[Entry], Vectors]:
+        """Of those that are still enrolled."""
+        dimensions = self.bundle.manifest.dimensions
+        return StoredVectors(self._database, self.version.fingerprint, dimensions).of(sample_ids)
 
-    def walks(self, sample_ids: Sequence[int]) -> Iterator[StoredWalk]:
-        """Those that are still enrolled."""
-        for chunk in in_chunks(sample_ids):
-            stored = stored_inputs(self._database, chunk)
-            present = samples.select().where(samples.c.id.in_(stored)).order_by(samples.c.id)
-            for row in self._database.rows(present):
-                if walk := stored[row.id].observation().walk:
-                    yield StoredWalk(row.id, row.person, row.covariate, walk)
-
-    def exemplars(self, fingerprint: str) -> list[tuple[int, int]]:
-        """Each one's sample and window, the best first."""
-        own = sa.select(exemplars).where(exemplars.c.fingerprint == fingerprint)
-        return [(r.sample, r.window) for r in self._database.rows(own.order_by(exemplars.c.rank))]
+    def observation(self, sample: int) -> Observation | None:
+        """None if it has been erased."""
+        stored = stored_inputs(self._database, [sample]).get(sample)
+        return stored.observation() if stored else None

@@ -1,6 +1,6 @@
 """What the service and its training process tell each other, through a job's folder.
 
-The folder holds numbers and weights only. Walks stay in the database, where erasure reaches them.
+The folder holds numbers and weights only. Samples stay in the database, where erasure reaches them.
 """
 
 import sys
@@ -10,24 +10,19 @@ from pathlib import Path
 from fasteners import InterProcessLock
 from pydantic import BaseModel
 
-PLAN, MEMORY, BUNDLE = "plan.json", "memory.json", "bundle"
+# In a folder for each model. The judgement is written last, and so marks the training as complete.
+PLAN, BUNDLE, PROJECTION, JUDGEMENT = "plan.json", "bundle", "projection.npz", "judgement.json"
 NOTHING_LEFT, SUPERSEDED = 3, 4  # the training process's exit statuses
 
 
 class TrainingPlan(BaseModel):
-    fingerprint: str  # of the bundle to start from
+    version: int  # to start from
     covariate: str
     sample_ids: list[int]
-    people: list[int]  # the classifier's outputs, in order
-
-
-class NewMemory(BaseModel):
-    """Written last, so that it also marks the training as complete."""
-
-    exemplars: list[tuple[int, int, int]]  # sample, window, rank
 
 
 def save_whole(message: BaseModel, file: Path) -> None:
+    file.parent.mkdir(exist_ok=True)
     partial = file.with_suffix(".partial")
     partial.write_text(message.model_dump_json())
     partial.replace(file)

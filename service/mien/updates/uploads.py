@@ -41,7 +41,14 @@ class CheckedArchive:
 
     @property
     def modality(self) -> Modality:
+        """What the update learns from. A video's walk comes before its pictures."""
         return self.uploads[0].modality
+
+    def add(self, person: int, observation: Observation) -> None:
+        for sample in observation.samples:
+            stored, start = StoredInput.of(sample), self.spool.tell()
+            size = self.spool.write(stored.content)
+            self.uploads.append(Upload(person, sample.digest, stored.modality, start, size))
 
     def content(self, upload: Upload) -> bytes:
         self.spool.seek(upload.start)
@@ -56,31 +63,25 @@ def checked_archive(
         with open_archive(file, intake.limits, _is_ignored) as entries:
             with database.engine.connect() as connection:
                 owners = owners_of(entries, connection)
-            checked, faults = CheckedArchive([], spool), []
-            for folder, observation in _observations(entries, intake):
+            checked, faults, kinds = CheckedArchive([], spool), [], dict[Modality, PurePath]()
+            for folder, path, observation in _observations(entries, intake):
                 if isinstance(observation, MienError):
                     faults.append(observation.detail)
                     if len(faults) == MOST_FAULTS:
                         break
                     continue
-                stored, person = StoredInput.of(observation), owners[folder]
-                checked.uploads.append(
-                    Upload(
-                        person,
-                        observation.digest,
-                        stored.modality,
-                        spool.tell(),
-                        len(stored.content),
-                    )
-                )
-                spool.write(stored.content)
+                checked.add(owners[folder], observation)
+                kinds.setdefault(observation.modality, path)
         if faults:
             raise BadInput(
                 "some files cannot be used, so nothing was changed. " + " ".join(faults),
                 unreadable=faults,
             )
-        if len({upload.modality for upload in checked.uploads}) > 1:
-            raise BadInput("it holds both pictures and walks. Send one update for each.")
+        if len(kinds) > 1:
+            raise BadInput(
+                f"it holds both pictures and walks: {kinds['gait']} shows a walk, and "
+                f"{kinds['image']} does not. Send one update for each."
+            )
         yield checked
 
 
@@ -91,8 +92,8 @@ def _is_ignored(path: PurePath) -> bool:
 
 def _observations(
     entries: list[Entry], intake: Intake
-) -> Iterator[tuple[PurePosixPath, Observation | MienError]]:
-    """By folder. Each file is a sample, except that a folder of silhouette frames is one walk."""
+) -> Iterator[tuple[PurePosixPath, PurePath, Observation | MienError]]:
+    """Each with its folder and path. A folder of silhouette frames is one walk."""
     left, votes = Counter(entry.path.parent for entry in entries), defaultdict[PurePath, Vote](Vote)
     for entry in entries:
         votes[entry.path.parent].consult(partial(_unpacked, entry), intake.limits)
@@ -103,14 +104,18 @@ def _observations(
         with _unpacked(entry) as file:
             try:
                 if folder not in walks:
-                    yield folder, intake.read(file, str(entry.path))
+                    observation = intake.read(file, str(entry.path))
+                    with naming(str(entry.path)):
+                        observation.refuse_if_poor()
+                    yield folder, entry.path, observation
                     continue
                 walks[folder].add([(entry.path, file)])
                 if not left[folder]:
                     with naming(str(folder)):
-                        yield folder, observe_frames(walks.pop(folder).walk())
+                        (walk := observe_frames(walks.pop(folder).walk())).refuse_if_poor()
+                    yield folder, folder, walk
             except FILE_FAULTS as error:
-                yield folder, error
+                yield folder, entry.path, error
 
 
 def _unpacked(entry: Entry) -> IO[bytes]:

@@ -1,6 +1,6 @@
 """The gate: a new version must prove itself on people whom it was not fitted to."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -90,13 +90,30 @@ def p_value(gains: Numbers) -> float:
     return float(chances[gains[gains > 0].sum() :].sum())
 
 
+def average_precision(own_scores: Vectors, stranger_scores: Vectors) -> float:
+    wanted, found = np.sort(own_scores)[::-1], np.arange(1, len(own_scores) + 1)
+    return float(np.mean(found / (found + np.sum(stranger_scores >= wanted[:, None], 1))))
+
+
+def is_luck(gains: Numbers, people: Numbers) -> bool:
+    """Of each probe's gain, and whose probe it is."""
+    by_person = np.array([gains[people == person].sum() for person in np.unique(people)])
+    return p_value(gains) > SIGNIFICANCE or p_value(by_person) > SIGNIFICANCE_BY_PERSON
+
+
+def lost(covariate: str, before: Outcome, after: Outcome) -> bool:
+    return round(before.rank1(covariate) - after.rank1(covariate), 2) > ALLOWED_LOSS
+
+
+def change(covariate: str, before: Outcome, after: Outcome) -> str:
+    first, second = (round(outcome.rank1(covariate), 2) for outcome in (before, after))
+    return f"from {first:g} to {second:g}"
+
+
 class Trial:
     """Held-back people's new samples leave the gallery, and must then find their owners."""
 
-    def __init__(
-        self, entries: Sequence[Entry], covariate: str, trained_on: Collection[int] = ()
-    ) -> None:
-        """The first fold takes people who were not `trained_on` before any who were."""
+    def __init__(self, entries: Sequence[Entry], covariate: str) -> None:
         self.covariate = covariate
         self.people = np.array([entry.person for entry in entries], np.int64)
         self.covariates = np.array([entry.covariate or NO_COVARIATE for entry in entries], np.str_)
@@ -112,7 +129,7 @@ class Trial:
         random = np.random.default_rng(0)
         self.folds: list[Flags] = [np.zeros(len(entries), bool) for _ in range(FOLDS)]
         for group in (testable, np.setdiff1d(self.people, testable)):
-            order = sorted(random.permutation(group).tolist(), key=lambda n: n in trained_on)
+            order = random.permutation(group)
             for fold, dealt in zip(self.folds, np.array_split(order, FOLDS), strict=True):
                 fold |= np.isin(self.people, dealt)
 
@@ -148,28 +165,24 @@ class Trial:
 
     def loss(self, before: Outcome, after: Outcome) -> str | None:
         for covariate in sorted(set(before.covariates.tolist()) - {self.covariate}):
-            if round(before.rank1(covariate) - after.rank1(covariate), 2) > ALLOWED_LOSS:
+            if lost(covariate, before, after):
                 name = repr(covariate) if covariate else "Samples without a covariate"
-                return f"{name} lost more than a point: {_change(covariate, before, after)}."
+                return f"{name} lost more than a point: {_went(covariate, before, after)}."
         return None
 
     def objection(self, before: Outcome, after: Outcome) -> str | None:
         """Both outcomes hold the same probes, so the test is a paired one."""
-        new, change = before.covariates == self.covariate, _change(self.covariate, before, after)
+        new, went = before.covariates == self.covariate, _went(self.covariate, before, after)
         gains = (after.ranks[new] == 1).astype(np.int64) - (before.ranks[new] == 1)
-        by_person = np.array(
-            [gains[before.people[new] == n].sum() for n in set(before.people[new])]
-        )
         if gains.sum() <= 0:
-            return f"{self.covariate!r} did not gain: {change}."
-        if p_value(gains) > SIGNIFICANCE or p_value(by_person) > SIGNIFICANCE_BY_PERSON:
+            return f"{self.covariate!r} did not gain: {went}."
+        if is_luck(gains, people := before.people[new]):
             return (
-                f"{self.covariate!r} did not gain more than luck might: {change}, over "
-                f"{len(gains)} samples of {len(by_person)} people. Send more of both."
+                f"{self.covariate!r} did not gain more than luck might: {went}, over "
+                f"{len(gains)} samples of {len(set(people))} people. Send more of both."
             )
         return self.loss(before, after)
 
 
-def _change(covariate: str, before: Outcome, after: Outcome) -> str:
-    first, second = (round(outcome.rank1(covariate), 2) for outcome in (before, after))
-    return f"rank-1 on held-back people went from {first:g} to {second:g}"
+def _went(covariate: str, before: Outcome, after: Outcome) -> str:
+    return f"rank-1 on held-back people went {change(covariate, before, after)}"

@@ -17,7 +17,7 @@ from mien.evaluation.inputs import read_walks
 from mien.vision.intake import Intake
 from mien_training.incremental.learner import Learner
 from mien_training.incremental.memory import LabelledWalk
-from mien_training.incremental.methods import ICaRL, ILGaCo, LwF, Method
+from mien_training.incremental.methods import ICaRL, ILGaCo, Joint, LwF, Method
 from mien_training.networks.gait import gait_network
 from mien_training.recipe import GaitRecipe, load_recipe
 
@@ -28,7 +28,7 @@ METHODS: dict[str, tuple[type[Method], int]] = {
     "iLGaCo, memory 1,500": (ILGaCo, 1500),
     "iCaRL, memory 5,000": (ICaRL, 5000),
     "LwF": (LwF, 0),
-    JOINT: (Method, 0),
+    JOINT: (Joint, 0),
 }
 FIRST_STEP_FACTOR = 2  # the first covariate starts from random weights
 
@@ -76,11 +76,12 @@ def run_experiment(
             file.write_text(json.dumps(saved, indent=1))
     _plot(results[PLOTTED], out / f"{name}.svg")
     last = {method: [*steps[-1].values()] for method, steps in results.items()}
+    bound = np.mean(last[JOINT])
     rows = [
-        [method, *(f"{x:.1f}" for x in (np.mean(scores), *scores))]
+        [method, *(f"{x:.1f}" for x in (np.mean(scores), bound - np.mean(scores), *scores))]
         for method, scores in last.items()
     ]
-    return ["method", "mean", *results[PLOTTED][-1]], rows
+    return ["method", "mean", "below joint", *results[PLOTTED][-1]], rows
 
 
 def _walks(experiment: Experiment, data: Path) -> tuple[list[LabelledWalk], list[LabelledWalk]]:

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -29,10 +28,15 @@ class Classifier(nn.Module):
         return self.head(self.network(sets)).float()  # type: ignore[no-any-return]
 
 
+def frozen(model: nn.Module) -> Callable[[Tensor], Tensor]:
+    """The model as it is now, to distil from."""
+    return torch.no_grad()(copy.deepcopy(model).eval().forward)
+
+
 class CrossDistillation(nn.Module):
     """L = L_cross + m * L_dist, where m marks the samples on which old knowledge is kept."""
 
-    def __init__(self, model: Classifier, previous: Callable[[Tensor], Tensor] | None) -> None:
+    def __init__(self, model: nn.Module, previous: Callable[[Tensor], Tensor] | None) -> None:
         super().__init__()
         self.model, self.previous = model, previous
 
@@ -51,10 +55,6 @@ class Learner:
         self._trainings = 0
         place(self.model)
 
-    def frozen(self) -> Callable[[Tensor], Tensor]:
-        """The model as it is now, to distil from."""
-        return torch.no_grad()(copy.deepcopy(self.model).eval().forward)
-
     def train(
         self,
         plain: Sequence[Window],
@@ -62,8 +62,6 @@ class Learner:
         previous: Callable[[Tensor], Tensor] | None,
         steps: int,
         rate_share: float = 1,
-        checkpoint: Path | None = None,
-        on_step: Callable[[float], None] = lambda _: None,
     ) -> None:
         recipe, pool = self.recipe, [*plain, *distilled]
 
@@ -84,7 +82,9 @@ class Learner:
         self._trainings += 1
         optimiser = recipe.optimiser.model_copy(update={"rate": recipe.optimiser.rate * rate_share})
         objective = CrossDistillation(self.model, previous)
-        fit(objective, draw, steps, optimiser, recipe.seed + self._trainings, checkpoint, on_step)
+        fit(
+            objective, draw, steps, optimiser, recipe.seed + self._trainings, on_step=lambda _: None
+        )
 
     @torch.no_grad()
     def features(self, walk: LabelledWalk, numbers: Sequence[int] | slice = slice(None)) -> Tensor:
@@ -114,11 +114,3 @@ class Learner:
             picked = herding(np.concatenate([self.vectors(walk) for walk in members]), count)
             memory[group] = [candidates[number] for number in picked]
         return memory
-
-    @torch.no_grad()
-    def imprint(self, walks: Sequence[LabelledWalk]) -> None:
-        """Point each person's weights at their mean features, which fits any gallery."""
-        weight = self.model.head.weight.mul_(1e-3)
-        for walk in walks:
-            weight[:, :, walk.person] += F.normalize(self.features(walk), dim=2).mean(0)
-        weight.copy_(F.normalize(weight, dim=1))

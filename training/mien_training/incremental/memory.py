@@ -14,7 +14,6 @@ class LabelledWalk:
     silhouettes: Pixels
     person: int  # the classifier's output
     covariate: str
-    sample: int = 0  # its number in the gallery, if it has one
 
     def windows(self) -> list["Window"]:
         return [Window(self, number) for number in range(len(windows(len(self.silhouettes))))]

@@ -1,12 +1,12 @@
 """The methods. Each learns one covariate at a time."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from itertools import cycle, islice
 
 import numpy as np
 
 from mien.core.vectors import unit
-from mien_training.incremental.learner import Learner
+from mien_training.incremental.learner import Learner, frozen
 from mien_training.incremental.memory import (
     LabelledWalk,
     Memory,
@@ -24,7 +24,7 @@ def _all_windows(walks: Sequence[LabelledWalk]) -> list[Window]:
 
 
 class Method:
-    """Plain training, which keeps nothing. Given all the data at once, it is the upper bound."""
+    """Plain training, which keeps nothing."""
 
     def __init__(self, learner: Learner, capacity: int = 0) -> None:
         self.learner, self.capacity = learner, capacity
@@ -47,35 +47,25 @@ class Method:
         return self.learner.classify
 
 
+class Joint(Method):
+    """The upper bound: all the data at once, with every covariate drawn equally often."""
+
+    def start(self, walks: Sequence[LabelledWalk], steps: int) -> None:
+        covariates = sorted({walk.covariate for walk in walks})
+        groups = [_all_windows([w for w in walks if w.covariate == c]) for c in covariates]
+        size = max(map(len, groups))
+        pool = [window for group in groups for window in islice(cycle(group), size)]
+        self.learner.train(pool, [], None, steps)
+
+
 class ILGaCo(Method):
-    def learn(
-        self,
-        walks: Sequence[LabelledWalk],
-        steps: int,
-        folder: Path | None = None,
-        on_step: Callable[[float], None] = lambda _: None,
-    ) -> None:
+    def learn(self, walks: Sequence[LabelledWalk], steps: int) -> None:
         """The paper's four stages. The first, augmentation, happens as each batch is drawn."""
-        learner, previous, old = self.learner, self.learner.frozen(), windows_of(self.memory)
-        main = 1 - BALANCED_SHARE
-        learner.train(
-            _all_windows(walks),
-            old,
-            previous,
-            max(1, round(steps * main)),
-            checkpoint=folder and folder / "training.safetensors",
-            on_step=lambda done: on_step(done * main),
-        )
+        learner, previous, old = self.learner, frozen(self.learner.model), windows_of(self.memory)
+        main, balancing = (max(1, round(steps * s)) for s in (1 - BALANCED_SHARE, BALANCED_SHARE))
+        learner.train(_all_windows(walks), old, previous, main)
         balanced = learner.herd(walks, max(1, len(old) // max(len(self.memory), 1)))
-        learner.train(
-            windows_of(balanced),
-            old,
-            previous,
-            max(1, round(steps * BALANCED_SHARE)),
-            rate_share=0.1,
-            checkpoint=folder and folder / "balancing.safetensors",
-            on_step=lambda done: on_step(main + done * BALANCED_SHARE),
-        )
+        learner.train(windows_of(balanced), old, previous, balancing, rate_share=0.1)
         self.remember(walks)
 
 
@@ -83,7 +73,7 @@ class LwF(Method):
     """No memory: the old model's outputs on the new samples are all that is kept."""
 
     def learn(self, walks: Sequence[LabelledWalk], steps: int) -> None:
-        self.learner.train([], _all_windows(walks), self.learner.frozen(), steps)
+        self.learner.train([], _all_windows(walks), frozen(self.learner.model), steps)
 
 
 class ICaRL(Method):
@@ -91,7 +81,7 @@ class ICaRL(Method):
 
     def learn(self, walks: Sequence[LabelledWalk], steps: int) -> None:
         self.learner.train(
-            [], _all_windows(walks) + windows_of(self.memory), self.learner.frozen(), steps
+            [], _all_windows(walks) + windows_of(self.memory), frozen(self.learner.model), steps
         )
         self.remember(walks)
 
