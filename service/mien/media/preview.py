@@ -62,6 +62,7 @@ def write_playable(file: IO[bytes], limits: Limits, out: IO[bytes]) -> None:
         options = {"deadline": "realtime", "cpu-used": "8", "g": "25"}
         stream = container.add_stream("libvpx", Fraction(VIDEO_RATE), options)
         stream.codec_context.time_base, stream.bit_rate = _MILLISECOND, VIDEO_BITS_PER_SECOND
+        stream.codec_context.thread_count = 1  # more would spin while they wait for a busy core
         last_tick = -1
         for frame in frames:
             if last_tick < 0:

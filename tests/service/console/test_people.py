@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.service.console.operator import MARKUP, two_passing
+from mien.demo.film import Passage, film
+from tests.service.console.operator import MARKUP, only_chromium, two_passing
 from tests.support.covariates import plain_walk
 from tests.support.files import photo, picture, wide_scene
 
@@ -17,7 +18,8 @@ def test_enrol_by_picking_and_go_on_meanwhile(server, client, sign_in):
     operator.press("Box 2")
     operator.press("Enrol")
     operator.sees(f"Enrolled {MARKUP}, with 1 picture.")
-    assert client.query(photo(1, shot=7)).decision == "match"
+    other, picked = client.identify(picture(wide_scene(3, 1))).people
+    assert other.matches[0].score < 0.9 < picked.matches[0].score
 
     operator.choose({"hall.mp4": two_passing()})
     operator.items("2 appearances").last.click()
@@ -51,6 +53,19 @@ def test_enrol_by_picking_and_go_on_meanwhile(server, client, sign_in):
     operator.press("Edit")
     expect(name).to_have_value("Cy")
     assert [person.person_id for person in client.people()] == [MARKUP, "Bea", "Cy"]
+
+
+@only_chromium
+def test_all_of_a_videos_appearances_as_one_person(server, client, sign_in):
+    there_and_back = film([Passage(1, height=0.7), Passage(1, 4, height=0.7)], (240, 320))
+    operator = sign_in(server)
+    operator.go("Enrol")
+    operator.choose({"ada.mp4": there_and_back})
+    operator.press("They are all one person")
+    operator.field("Name").fill("Ada")
+    operator.press("Enrol")
+    operator.sees("Enrolled Ada, with")
+    assert not client.enrol("Ada", there_and_back).samples[0].new
 
 
 def test_rename_merge_and_delete(server, client, sign_in):

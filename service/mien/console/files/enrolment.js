@@ -81,7 +81,7 @@ export class Enrolment {
       const { error, picked, sightings } = inquiry.search;
       if (error) throw error;
       const cause =
-        sightings.length > 1 ? "shows several people. Pick one" : "shows nobody clearly";
+        sightings.length > 1 ? "may show several people. Pick one" : "shows nobody clearly";
       if (!picked) throw new Failure(`${inquiry.file.name} ${cause}.`);
       Object.assign(part, { sighting: picked, search: inquiry.search });
     }

@@ -6,7 +6,7 @@ import { newId, redraw } from "../lib/dom.js";
 import { Action, asFailure, persist, sleep } from "../lib/remote.js";
 import { session } from "../lib/session.js";
 import { plain } from "../lib/words.js";
-import { Film, Still } from "./media.js";
+import { Film, Still, withMargin } from "./media.js";
 
 const CANDIDATES = 5;
 const POLL_MILLISECONDS = 400;
@@ -22,9 +22,12 @@ function release(jobId) {
 
 addEventListener("pagehide", () => heldJobs.forEach(release));
 
+export const isUsable = (sighting) => sighting.reason !== "poor_input";
+
 class Search {
   sightings = null;
   selected = null; // by the operator
+  all = false; // whether they took every appearance as that one person
   step = ["Reading the file…"]; // a label, and how far it is
   trouble = null;
   error = null;
@@ -95,12 +98,12 @@ class Search {
 
   // Whom to enrol: never a guess among several.
   get picked() {
-    const usable = this.sightings?.filter((sighting) => sighting.reason !== "poor_input");
+    const usable = this.sightings?.filter(isUsable);
     return this.selected ?? (usable?.length === 1 ? usable[0] : null);
   }
 
   select(sighting, time = sighting.time) {
-    this.selected = sighting;
+    Object.assign(this, { selected: sighting, all: false });
     this.marking.error = null;
     this.inquiry.media.seek?.(time);
   }
@@ -118,10 +121,23 @@ class Search {
     });
   }
 
-  // The fields that single a sighting out of its file.
-  place(sighting) {
-    const alone = this.sightings.length === 1 && !sighting.byHand;
-    return alone ? {} : { box: sighting.box, time: sighting.time };
+  // A video in which nobody is seen beside anyone else may show one person, coming and going.
+  get mayBeOnePerson() {
+    const { sightings } = this;
+    const inTurn = ({ start }, place) => !place || start >= sightings[place - 1].end;
+    return this.inquiry.kind === "video" && sightings.length > 1 && sightings.every(inTurn);
+  }
+
+  selectAll() {
+    this.select(this.sightings.find(isUsable) ?? this.sightings[0]);
+    this.all = true;
+  }
+
+  // The fields that single a sighting out of its file. A given box is cut as it is.
+  place({ box, time, byHand }) {
+    if (byHand) return { box };
+    if (this.all || this.sightings.length === 1) return {};
+    return time == null ? { box: withMargin(box, this.inquiry.media) } : { box, time };
   }
 
   stop() {

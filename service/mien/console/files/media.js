@@ -5,15 +5,20 @@ import { redraw } from "../lib/dom.js";
 import { Pictures } from "../lib/pictures.js";
 import { Action } from "../lib/remote.js";
 
-const MARGIN = 0.03; // of a box's height, as the service cuts it
+const MARGIN = 0.03; // of a box's height
 const CROP_HEIGHT = 480;
 const INTO_FRAME = 0.002; // seconds; a rounded time may fall just before its frame
 
-function cut(source, sourceWidth, [x, y, width, height], original) {
-  const margin = MARGIN * height;
+// A detector's box as the service cuts it.
+export function withMargin([x, y, width, height], original) {
+  const margin = Math.round(MARGIN * height);
   const [left, top] = [Math.max(0, x - margin), Math.max(0, y - margin)];
-  const across = Math.min(original.width, x + width + margin) - left;
-  const down = Math.min(original.height, y + height + margin) - top;
+  const right = Math.min(original.width, x + width + margin);
+  return [left, top, right - left, Math.min(original.height, y + height + margin) - top];
+}
+
+function cut(source, sourceWidth, box, original) {
+  const [left, top, across, down] = withMargin(box, original);
   const scale = sourceWidth / original.width;
   const shrink = Math.min(scale, CROP_HEIGHT / down);
   const canvas = document.createElement("canvas");

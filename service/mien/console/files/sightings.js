@@ -7,6 +7,8 @@ import { clock, count } from "../lib/words.js";
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 const MOST_TICKS = 6;
 
+export const EVERYONE = Symbol();
+
 export function label({ decision, reason, matches }) {
   if (decision === "match") return matches[0].person_id;
   return { ambiguous: "Unsure", poor_input: "Unclear" }[reason] ?? "Unknown";
@@ -25,7 +27,7 @@ const choice = (selector, sighting, active, onclick, ...content) =>
     {
       type: "button",
       class: tone(sighting),
-      "aria-pressed": sighting === active,
+      "aria-pressed": sighting === active || active === EVERYONE,
       "aria-label": `${sighting.number}: ${label(sighting)}${sighting.path ? `, ${span(sighting)}` : ""}`,
       onclick,
     },

@@ -13,7 +13,7 @@ import {
   uploading,
 } from "../lib/widgets.js";
 import { clock } from "../lib/words.js";
-import { label, sightingList, timeline, tone } from "./sightings.js";
+import { EVERYONE, label, sightingList, timeline, tone } from "./sightings.js";
 
 const LEAST_DRAG = 8; // screen pixels; less is a click
 const LINGER = 0.1; // seconds that a box stays beyond its path
@@ -51,7 +51,7 @@ function boxView(search, sighting, active) {
       ],
       style: { ...placed(box, media), "--depth": Math.round(99 - (98 * box[3]) / media.height) },
       tabindex: -1, // the list below serves the keyboard
-      "aria-pressed": sighting === active,
+      "aria-pressed": sighting === active || active === EVERYONE,
       "aria-label": `Box ${sighting.number}`,
       onclick: () => search.select(sighting, media.time),
     },
@@ -147,7 +147,7 @@ function picture(search, sightings, active, drawable) {
   );
 }
 
-// `active` is the sighting that the screen is about.
+// `active` is the sighting that the screen is about, or EVERYONE.
 export function stage(inquiry, active) {
   const { search, media, kind } = inquiry;
   if (search.error && (kind !== "photo" || !media)) {

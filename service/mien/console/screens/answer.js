@@ -1,6 +1,7 @@
 // One sighting's answer: who, why, the two pictures, and what to do about it.
 
 import { Enrolment, forecast, longVideoNote } from "../files/enrolment.js";
+import { isUsable } from "../files/inquiry.js";
 import { badge, label, span } from "../files/sightings.js";
 import { Failure, call, findPerson } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -49,7 +50,7 @@ class Panel {
     this.nameField = new NameField();
     this.seen = new Remote((signal) => {
       const form = { file: this.inquiry.file, ...search.place(sighting) };
-      if (search.clothes !== "auto") form.clothes = search.clothes;
+      if (search.clothes === "same" || sighting.cues[0] === "clothes") form.clothes = "same";
       return call("POST", "explain", { form, signal });
     });
   }
@@ -196,7 +197,7 @@ class Panel {
 
   view() {
     const { sighting, match } = this;
-    const usable = sighting.reason !== "poor_input";
+    const usable = isUsable(sighting);
     return [
       h(
         "header.stack.tight",

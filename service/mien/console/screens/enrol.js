@@ -2,6 +2,8 @@
 
 import { Batch, dropZone, moreFiles } from "../files/batch.js";
 import { Enrolment, forecast, longVideoNote } from "../files/enrolment.js";
+import { isUsable } from "../files/inquiry.js";
+import { EVERYONE } from "../files/sightings.js";
 import { searchStatus, stage } from "../files/stage.js";
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -19,6 +21,11 @@ const newDraft = (name = "", tags = { covariate: "", camera: "" }, inquiries = [
 });
 
 const needsAttention = ({ search }) => search?.error || (search?.sightings && !search.picked);
+
+function chosen(search) {
+  if (search.marking.busy) return null;
+  return search.all ? EVERYONE : search.picked;
+}
 
 function fileMark(inquiry) {
   if (needsAttention(inquiry)) return h("span.warn", icon("warning"));
@@ -98,17 +105,22 @@ export class EnrolScreen {
     const status = searchStatus(search, () => batch.show());
     const { picked } = search;
     if (status) return status;
-    if (picked?.reason === "poor_input" || (!picked && search.sightings.length === 1)) {
-      return note(
-        "warn",
-        "Too little of this person can be seen. Mien needs a clear view from head to foot.",
-      );
+    if (picked ? !isUsable(picked) : !search.sightings.some(isUsable)) {
+      return note("warn", "Too little can be seen. Mien needs a clear view from head to foot.");
     }
-    if (!picked)
-      return note(
-        "warn",
-        `This ${inquiry.kind} shows ${count(search.sightings.length, "person", "people")}. Pick the one to enrol.`,
+    const takeAll =
+      search.mayBeOnePerson &&
+      button("They are all one person", {
+        "aria-pressed": search.all,
+        onclick: () => (search.all ? search.select(picked) : search.selectAll()),
+      });
+    if (!picked) {
+      const found = count(
+        search.sightings.length,
+        ...(inquiry.kind === "video" ? ["appearance"] : ["person", "people"]),
       );
+      return note("warn", `This ${inquiry.kind} shows ${found}. Pick the one to enrol.`, takeAll);
+    }
     const alike = [null, "ambiguous"].includes(picked.reason) && picked.matches[0];
     const useName = () => (this.draft.nameField = new NameField(alike.person_id));
     return [
@@ -133,6 +145,7 @@ export class EnrolScreen {
           `They look like ${alike.person_id}, who is already enrolled.`,
           button(`Use the name ${alike.person_id}`, { onclick: useName }),
         ),
+      takeAll,
       longVideoNote(inquiry),
     ];
   }
@@ -170,7 +183,7 @@ export class EnrolScreen {
       h(
         "div.split",
         open
-          ? stage(open, open.search.marking.busy ? null : open.search.picked)
+          ? stage(open, chosen(open.search))
           : dropZone(
               "Drop photos or videos of one person",
               "Others may be in them: you pick whom to enrol. A video of them walking helps most.",

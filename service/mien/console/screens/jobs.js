@@ -111,7 +111,7 @@ export function jobCard(job, versions, state, { onCancel, onRollBack }) {
   const facts = [
     moment(job.created_at),
     job.method && `method ${job.method}`,
-    count(job.samples, job.modality === "gait" ? "walk" : "picture"),
+    count(job.samples, "sample"),
     kind !== "activate" && made.length && `made ${listed(made.map(({ version }) => version))}`,
   ];
   const title = kind === "update" ? `Teach “${covariate}”` : TITLES[kind];

@@ -34,9 +34,10 @@ export class SearchScreen {
       bound(batch, "clothes", () => batch.show()),
     );
     return [
-      heading("Search", h("div.inline", clothes), open && moreFiles("New search", onFiles)),
+      heading("Search", open && moreFiles("New search", onFiles)),
+      h("div.row.spread", batch.tabs(), h("div.inline", clothes)),
       open
-        ? [batch.tabs(), this.#result(open)]
+        ? this.#result(open)
         : dropZone(
             "Drop a photo or a video",
             "Everyone in it is found and named. Silhouettes of a walk work too.",
