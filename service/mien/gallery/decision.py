@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from mien.core.spaces import CUE_OF, Space
-from mien.gallery.index import VectorIndex
+from mien.gallery.index import Nearest, VectorIndex
 from mien.gallery.scoring import RIVALS, Probe, Scorer
 from mien.gallery.slots import Entry
 from mien.schemas import Clothes, Cue, Reason
@@ -38,6 +38,15 @@ class Hit(NamedTuple):
     score: float
 
 
+class Support(NamedTuple):
+    """Of one probe for one person."""
+
+    strength: float  # log(weight / p)
+    log_p: float
+    sample: int
+    space: Space
+
+
 @dataclass(frozen=True)
 class Ranked:
     hits: list[Hit]
@@ -62,13 +71,35 @@ def _shares(probes: Sequence[Probe]) -> list[float]:
     return [weight / sum(weights) for weight in weights]
 
 
+def _support(
+    scorers: Mapping[Space, Scorer],
+    found: Sequence[tuple[Probe, Nearest]],
+    companions: Sequence[Sequence[Probe]],
+) -> dict[int, list[Support]]:
+    """For each person, the strongest first."""
+    support = defaultdict[int, list[Support]](list)
+    for (probe, nearest), share in zip(found, _shares([probe for probe, _ in found]), strict=True):
+        beside = [p.vector for theirs in companions for p in theirs if p.space == probe.space]
+        log_p = scorers[probe.space].log_p(probe.vector, nearest, beside)
+        columns = nearest.people.tolist(), log_p.tolist(), nearest.samples.tolist()
+        for person, own, sample in zip(*columns, strict=True):
+            support[person].append(Support(math.log(share) - own, own, sample, probe.space))
+    return {person: sorted(terms, reverse=True) for person, terms in support.items()}
+
+
+def _fused_z(terms: Sequence[Support]) -> float:
+    """Of the weighted harmonic mean of the p-values, which the least of them rules."""
+    strongest = terms[0].strength
+    total = strongest + math.log(sum(math.exp(term.strength - strongest) for term in terms))
+    return float(-ndtri_exp(min(-total, -1e-9)))
+
+
 def decide(
     scorers: Mapping[Space, Scorer],
     probes: Sequence[Probe],
     question: Question,
     companions: Sequence[Sequence[Probe]] = (),
 ) -> Ranked:
-    """By the weighted harmonic mean of the probes' p-values, which the least of them rules."""
     poor, depth = any(probe.poor for probe in probes), max(question.top_k, RIVALS + 1)
     only = question.camera, question.covariate, question.without
     found = [(p, scorers[p.space].index.nearest(p.vector, depth, *only)) for p in probes]
@@ -78,28 +109,17 @@ def decide(
     if not found:
         return Ranked([], bar, "poor_input" if poor else "nothing_to_compare", [])
 
-    # For each person and probe: log(share / p), log p, the sample and the cue.
-    support = defaultdict[int, list[tuple[float, float, int, Cue]]](list)
-    for (probe, nearest), share in zip(found, _shares([probe for probe, _ in found]), strict=True):
-        beside = [p.vector for theirs in companions for p in theirs if p.space == probe.space]
-        log_p = scorers[probe.space].log_p(probe.vector, nearest, beside)
-        columns = nearest.people.tolist(), log_p.tolist(), nearest.samples.tolist()
-        for person, own, sample in zip(*columns, strict=True):
-            support[person].append((math.log(share) - own, own, sample, CUE_OF[probe.space]))
-    table = np.full((len(support), len(found)), -np.inf)
-    for row, terms in zip(table, support.values(), strict=True):
-        row[: len(terms)] = [term[0] for term in terms]
-    z = -ndtri_exp(np.minimum(-np.logaddexp.reduce(table, 1), -1e-9))
-    order, numbers = np.argsort(-z, kind="stable"), list(support)
-    hits = [
-        Hit(max(support[numbers[n]])[2], numbers[n], _score(z[n])) for n in order[: question.top_k]
-    ]
+    support = _support(scorers, found, companions)
+    z = {person: _fused_z(terms) for person, terms in support.items()}
+    first, *others = order = sorted(z, key=z.__getitem__, reverse=True)
+    hits = [Hit(support[p][0].sample, p, _score(z[p])) for p in order[: question.top_k]]
     if poor or hits[0].score < bar:
         return Ranked(hits, bar, "poor_input" if poor else "below_threshold", [])
-    terms = sorted(support[hits[0].person], reverse=True)
-    cues = dict.fromkeys(cue for _, log_p, _, cue in terms if log_p < math.log(SPEAKS / people))
-    tied = len(order) > 1 and z[order[0]] - z[order[1]] < AMBIGUOUS_Z
-    return Ranked(hits, bar, "ambiguous" if tied else None, list(cues or [terms[0][3]]))
+    strongest, *weaker = support[first]
+    speaking = [strongest, *(term for term in weaker if term.log_p < math.log(SPEAKS / people))]
+    cues = list(dict.fromkeys(CUE_OF[term.space] for term in speaking))
+    tied = others and z[first] - z[others[0]] < AMBIGUOUS_Z
+    return Ranked(hits, bar, "ambiguous" if tied else None, cues)
 
 
 def decide_pair(

@@ -53,9 +53,8 @@ class Scorer:
         """How high certain strangers from the query's own camera score with each sample."""
         if not companions:
             return 0
-        return self._z(_stretched(nearest.vectors @ np.transpose(companions))).sum(1) / (
-            len(companions) + 1
-        )
+        z = self._z(_stretched(nearest.vectors @ np.transpose(companions)))
+        return np.asarray(z.sum(1) / (len(companions) + 1))
 
 
 def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
@@ -65,11 +64,10 @@ def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
     drawn them to the query. That direction is taken out first.
     """
     shared = (nearest.vectors - nearest.means)[: RIVALS + 1].sum(0)
-    shared *= _trust(min(len(nearest.people) - 1, RIVALS)) ** 0.5 / max(
-        float(np.linalg.norm(shared)), 1e-3
-    )
+    trust = _trust(min(len(nearest.people) - 1, RIVALS))
+    shared /= max(float(np.linalg.norm(shared)), 1e-3)
     rows = np.vstack([query, nearest.vectors, nearest.means])
-    rows = unit(rows - np.outer(rows @ shared, shared))
+    rows = unit(rows - np.outer(trust * (rows @ shared), shared))
     best, mean = _stretched(rows[1:] @ rows[0]).reshape(2, -1)
     return np.asarray(best + MEAN_SHARE * (mean - best))
 
@@ -87,7 +85,6 @@ def _excess(z: Vectors, people: int, allowance: float) -> float:
     rivals = np.sort(z[: RIVALS + 1])[-2::-1]
     if not (count := len(rivals)):
         return allowance
-    expected = -ndtri(
-        (np.arange(2, count + 2) - 0.375) / (people + 0.25)
-    )  # Blom's order statistics
+    ranks = np.arange(2, count + 2)
+    expected = -ndtri((ranks - 0.375) / (people + 0.25))  # Blom's order statistics
     return allowance + (float(np.median(rivals - expected)) - allowance) * _trust(count)
