@@ -15,7 +15,7 @@ from mien.gallery.scoring import RIVALS, Probe, Scorer
 from mien.gallery.slots import Entry
 from mien.schemas import Clothes, Cue, Reason
 
-WEIGHTS: dict[Space, float] = {"same": 1, "changed": 0.4, "gait": 1}
+WEIGHTS: dict[Space, float] = {"same": 1, "changed": 0.6, "gait": 1}
 AIM = 0.7  # of the allowed rate, since a tail fitted to few people tends to be too thin
 SCALE = 6  # a score is tanh(z / SCALE)
 AMBIGUOUS_Z = 0.2

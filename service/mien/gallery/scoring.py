@@ -18,7 +18,7 @@ from mien.models.bundle import Calibration
 RIVALS = 9
 TRUSTED_RIVALS = 2  # so many weigh as much as the bundle's allowance for a poor camera
 MEAN_SHARE = 0.3  # of a likeness; the rest is the best sample's
-Z_PER_LOG_SAMPLE = 0.15  # more samples give a stranger more chances
+Z_PER_LOG_SAMPLE = 0.1  # more samples give a stranger more chances
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,13 @@ def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
     shared = (nearest.vectors - nearest.means)[: RIVALS + 1].sum(0)
     trust = _trust(min(len(nearest.people) - 1, RIVALS))
     shared /= max(float(np.linalg.norm(shared)), 1e-3)
-    rows = np.vstack([query, nearest.vectors, nearest.means])
-    rows = unit(rows - np.outer(trust * (rows @ shared), shared))
+    rows = unit(np.vstack([query, nearest.vectors, nearest.means]))
+    plain, without = map(_blend, (rows, unit(rows - np.outer(trust * (rows @ shared), shared))))
+    return np.asarray(without + (plain - without)[: RIVALS + 1].mean())  # at the calibrated level
+
+
+def _blend(rows: Vectors) -> Vectors:
+    """The query, then the best samples, then the means."""
     best, mean = _stretched(rows[1:] @ rows[0]).reshape(2, -1)
     return np.asarray(best + MEAN_SHARE * (mean - best))
 
