@@ -13,7 +13,10 @@ from mien.models.session import Session
 
 AREA, MOST_ROWS, MOST_ENLARGEMENT = 640 * 384, 448, 2  # of the picture that the network sees
 STRIDE = 32
-FAINT, SURE = 0.15, 0.45  # a faint detection may continue a track, but starts none
+TALL, SMALL_COPY = 220, 0.45  # the network is surest of people between 100 and 220 rows
+FAINT, LIKELY = 0.15, 0.35  # a faint detection may continue a track, but starts none
+CERTAIN, CONFIRMING = 0.65, 0.45  # under the first, a closer look must give the second
+FILLS = 0.5  # of a crop's height
 WHOLE = 0.3  # the least chance of a whole body
 SAME_BOX, INSIDE = 0.55, 0.9  # IoU; and a box's share that lies within a likelier one
 CROP_ROWS, CROP_MARGIN = 104, 12
@@ -38,7 +41,7 @@ class Detections(NamedTuple):
     @property
     def clarity(self) -> NDArray[np.float32]:
         """The share of each box that no other person reaches into."""
-        shared = shared_areas(self.boxes, self.boxes) * (self.chances >= SURE / 2)
+        shared = shared_areas(self.boxes, self.boxes) * (self.chances >= LIKELY * 0.7)
         np.fill_diagonal(shared, 0)
         return np.asarray(1 - shared.max(1, initial=0) / areas(self.boxes))
 
@@ -66,10 +69,15 @@ class Detector:
         return self._search_at(pixels, working_size(*size), size)
 
     def in_crop(self, pixels: Pixels) -> Detections:
-        """Much faster, for a picture that one person should fill."""
+        """Whoever fills a crop. It takes a fifteenth of a photo's time."""
         height, width = pixels.shape[:2]
         columns = int(np.clip(CROP_ROWS * width / height, CROP_ROWS / 3, 2 * CROP_ROWS))
-        return self._search_at(pixels, (CROP_ROWS, columns), (height, width), CROP_MARGIN)
+        found = self._search_at(pixels, (CROP_ROWS, columns), (height, width), CROP_MARGIN)
+        return found.only(found.boxes[:, 3] - found.boxes[:, 1] >= FILLS * height)
+
+    def closer_look(self, crop: Pixels) -> float:
+        """The chance of a person again, at the network's best size and without the scene."""
+        return float(self.in_crop(crop).chances.max(initial=0))
 
     def _search_at(
         self, pixels: Pixels, seen: tuple[int, int], size: tuple[int, ...], margin: int = 0
@@ -77,7 +85,15 @@ class Detector:
         return self.search(resize(pixels, *seen), margin).moved(np.divide(size, seen)[::-1])
 
     def search(self, pixels: Pixels, margin: int = 0) -> Detections:
-        """The pixels as they are, within a black margin."""
+        """The pixels as they are, within a black margin; and a small copy, for tall people."""
+        found = self._cells(pixels, margin)
+        if len(pixels) > TALL:
+            size = [max(1, round(SMALL_COPY * length)) for length in pixels.shape[:2]]
+            tall = self._cells(resize(pixels, *size), margin)
+            found = joined(found, tall.moved(np.divide(pixels.shape[:2], size)[::-1]))
+        return _without_repeats(found)
+
+    def _cells(self, pixels: Pixels, margin: int) -> Detections:
         rows, columns = pixels.shape[:2]
         below, beside = (margin + -(length + 2 * margin) % STRIDE for length in (rows, columns))
         padded = cv2.copyMakeBorder(pixels, margin, below, margin, beside, cv2.BORDER_CONSTANT)
@@ -85,7 +101,7 @@ class Detector:
         cells = cells[cells[:, 4] >= FAINT]
         boxes = corners((cells[:, :4] - margin).clip(0, (columns, rows) * 2))
         found = Detections(boxes, cells[:, 4], cells[:, 5])
-        return _without_repeats(found.only((boxes[:, 2:] - boxes[:, :2]).min(1) >= 4))
+        return found.only((boxes[:, 2:] - boxes[:, :2]).min(1) >= 4)
 
 
 def _without_repeats(found: Detections) -> Detections:
@@ -94,5 +110,5 @@ def _without_repeats(found: Detections) -> Detections:
     kept = cv2.dnn.NMSBoxes(extents.tolist(), found.chances.tolist(), 0, SAME_BOX)
     found = found.only(np.asarray(kept, np.intp))
     within = np.tril(shared_areas(found.boxes, found.boxes), -1) / areas(found.boxes)[:, None]
-    doubtful = (found.wholeness < WHOLE) | (found.chances < SURE)
+    doubtful = (found.wholeness < WHOLE) | (found.chances < LIKELY)
     return found.only(~((within.max(1, initial=0) > INSIDE) & doubtful))

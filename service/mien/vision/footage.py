@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
+from statistics import fmean
 
 from mien.core.ahead import ahead
 from mien.core.box import Box
@@ -20,6 +21,8 @@ from mien.vision.tracker import Look, Track, Tracker
 
 SEARCHES_PER_SECOND = 5.05  # so that every second holds five
 SEARCHES_AHEAD = 2
+MOVING = 0.6  # body heights
+IF_MOVING, IF_STILL = 0.5, 0.62  # the least chance of a person
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,19 @@ def people_in_video(
                 else:
                     appearances[track].miss(frame.seconds)
             ended = [(track, appearances.pop(track)) for track in tracker.drop_ended()]
-            yield from (seen.observation() for track, seen in ended if track.confirmed)
-    yield from (seen.observation() for track, seen in appearances.items() if track.confirmed)
+            yield from _people(ended, networks.detector)
+    yield from _people(appearances.items(), networks.detector)
+
+
+def _people(ended: Iterable[tuple[Track, Appearance]], detector: Detector) -> Iterator[Observation]:
+    """A video gives a coat stand many chances to look human, so what stays put needs more."""
+    for track, appearance in ended:
+        if track.confirmed:
+            seen = appearance.observation()
+            closer = fmean(detector.closer_look(crop.pixels) for crop in seen.crops)
+            least = IF_MOVING if track.motion.roamed > MOVING else IF_STILL
+            if (track.best_chance + closer) / 2 >= least:
+                yield seen
 
 
 def _scans(video: Video, detector: Detector) -> Generator[tuple[list[Frame], Scan]]:

@@ -26,12 +26,14 @@ class Kalman:
 
     def __init__(self, box: Corners) -> None:
         self.place, self.velocity = _measured(box)[0], np.zeros(3)
-        self._height = self.place[2]
+        self._height, self._origin = self.place[2], self.place
+        self.roamed = 0.0  # the farthest from where it began, in body heights
         self._place_variance, self._speed_variance = BOX_ERROR**2, FIRST_SPEED**2
         self._covariance = np.zeros(3)
 
     def predict(self, seconds: float, camera_shift: Values) -> None:
         self.place = self.place + seconds * self.velocity + np.append(camera_shift, 0)
+        self._origin = self._origin + np.append(camera_shift, 0)
         noise = SWERVE**2 * seconds
         self._place_variance = self._place_variance + seconds * (
             2 * self._covariance + seconds * (self._speed_variance + noise / 3)
@@ -58,6 +60,8 @@ class Kalman:
         self._place_variance = (1 - place_gain) * self._place_variance
         self._covariance = (1 - place_gain) * self._covariance
         self._height = max(self.place[2], 1)
+        away = float(np.linalg.norm(self.place - self._origin) / self._height)
+        self.roamed = max(self.roamed, away)
 
 
 def sketch(pixels: Pixels) -> Pixels:

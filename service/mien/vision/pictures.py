@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.core.box import Box
+from mien.core.box import Box, Corners
 from mien.core.errors import BadInput, naming
 from mien.core.limits import Limits
 from mien.core.observation import Crop, Observation
@@ -15,11 +15,20 @@ from mien.core.pixels import Pixels
 from mien.media.images import decode_labels, open_image, upright_rgb, upright_size
 from mien.vision import crops
 from mien.vision.crops import BYSTANDER, MARGIN, MAX_HEIGHT, MAX_WIDTH, crop_around, normalise_crop
-from mien.vision.detector import MOST_ROWS, SURE, WHOLE, Detector
+from mien.vision.detector import (
+    CERTAIN,
+    CONFIRMING,
+    LIKELY,
+    MOST_ROWS,
+    NOBODY,
+    WHOLE,
+    Detections,
+    Detector,
+)
 from mien.vision.parser import Parser
 
 CROP_ASPECT = 1.9  # height over width; no camera makes a photo this narrow
-CROP_FILLS, BOX_FILLS = 0.8, 0.5  # of the height
+CROP_FILLS, CROP_SPANS = 0.8, 0.55  # of the height, and of a wider crop's width
 LEAST_MASKED = 0.1  # of a box, for the mask to show a person there
 _LABEL_BYTES = 8  # a pixel, to shrink a mask
 _NOBODY = "no person was found in it. Show someone from head to foot, or mark them with `box`."
@@ -35,11 +44,9 @@ def read_crop(
 def judged(crop: Crop, box: Box, detector: Detector, parser: Parser) -> Observation:
     """A crop that someone else has cut, with what is poor about it."""
     found = detector.in_crop(crop.pixels)
-    filling = found.boxes[:, 3] - found.boxes[:, 1] >= BOX_FILLS * len(crop.pixels)
-    if filling.any() and found.wholeness[filling].max() >= WHOLE:
-        return Observation(crops=(crop,), box=box)
-    if filling.any():
-        return Observation(crops=(crop,), box=box, poor=crops.PART_OF_A_BODY)
+    if len(found.boxes):
+        whole = found.wholeness[0] >= WHOLE
+        return Observation(crops=(crop,), box=box, poor=None if whole else crops.PART_OF_A_BODY)
     crop = replace(crop, parsing=(parsing := parser(crop.pixels)))  # for a second opinion
     return Observation(
         crops=(crop,), box=box, poor=None if parsing.shows_a_person else crops.NOBODY
@@ -53,31 +60,44 @@ def people_in_picture(
     with open_image(file, limits) as image:
         width, height = upright_size(image)
         pixels = upright_rgb(image, height / MOST_ROWS)
-        whole, narrow = Box(0, 0, width, height), height >= CROP_ASPECT * width
-        # A small, narrow picture is likely a detector's crop, with passers-by in it or not.
-        small_crop = narrow and height <= MAX_HEIGHT
-        found = None if small_crop else detector(pixels, (height, width))
-        found = found and found.only(found.chances >= SURE)
-        boxes = [Box.around(row) for row in found.boxes] if found else []
-        if (narrow and any(box.height > CROP_FILLS * height for box in boxes)) or (
-            height >= width and not boxes
-        ):
-            seen = judged(normalise_crop(pixels), whole, detector, parser)
-            return [] if seen.poor == crops.NOBODY else [seen]
-        if not found or not boxes:
-            return []
-        shrink = max(1, min(box.height for box in boxes) / crops.SHARP_HEIGHT)
-        wholeness = found.wholeness
-        if len(pixels) * shrink >= height:
-            return _observations(pixels, height, boxes, wholeness)
-    with open_image(file, limits) as image:  # again, since its people need more pixels
-        return _observations(upright_rgb(image, shrink), height, boxes, wholeness)
+    # A small, narrow picture is likely a detector's crop, with passers-by in it or not.
+    small_crop = CROP_ASPECT * width <= height <= MAX_HEIGHT
+    found = NOBODY if small_crop else _people(pixels, height, width, detector)
+    boxes = [Box.around(row) for row in found.boxes]
+    if height >= width and (not boxes or _fills(boxes[0], height, width)):
+        seen = judged(normalise_crop(pixels), Box(0, 0, width, height), detector, parser)
+        return [] if seen.poor == crops.NOBODY else [seen]
+    shrink = max(1, min((box.height for box in boxes), default=np.inf) / crops.SHARP_HEIGHT)
+    if len(pixels) * shrink < height:
+        del image
+        with open_image(file, limits) as image:  # again, since its people need more pixels
+            return _observations(upright_rgb(image, shrink), height, boxes, found.wholeness)
+    return _observations(pixels, height, boxes, found.wholeness)
+
+
+def _people(pixels: Pixels, height: int, width: int, detector: Detector) -> Detections:
+    """`pixels` may be fewer than those of the picture, of this size, that the boxes are on."""
+
+    def confirmed(edges: Corners) -> bool:
+        crop = crop_around(pixels, Box.around(edges * len(pixels) / height))
+        return detector.closer_look(crop.pixels) >= CONFIRMING
+
+    found = detector(pixels, (height, width))
+    kept = [
+        chance >= CERTAIN or (chance >= LIKELY and confirmed(edges))
+        for edges, chance in zip(found.boxes, found.chances, strict=True)
+    ]
+    return found.only(np.array(kept, bool))
+
+
+def _fills(box: Box, height: int, width: int) -> bool:
+    narrow = height >= CROP_ASPECT * width
+    return box.height > CROP_FILLS * height and (narrow or box.width > CROP_SPANS * width)
 
 
 def _observations(
     pixels: Pixels, height: int, boxes: list[Box], wholeness: NDArray[np.float32]
 ) -> list[Observation]:
-    """`pixels` may be fewer than those of the picture, of this height, that the boxes are on."""
     return [
         Observation(
             crops=(crop_around(pixels, box.scaled(len(pixels) / height)),),
@@ -112,9 +132,9 @@ def find_masked_crop(
         return _cut(file, limits, None, labels)
     with open_image(file, limits) as image:
         _check_size(labels, *upright_size(image))
-        found = detector(upright_rgb(image, height / MOST_ROWS), (height, width))
+        found = _people(upright_rgb(image, height / MOST_ROWS), height, width, detector)
     del image  # before the picture is decoded again, at full size
-    boxes = sorted(Box.around(row) for row in found.boxes[found.chances >= SURE])
+    boxes = sorted(Box.around(row) for row in found.boxes)
     people = [box for box in boxes if np.count_nonzero(box.cut(labels)) > LEAST_MASKED * box.area]
     if not people and marked.area:
         people = [marked]

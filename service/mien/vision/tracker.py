@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from mien.core.box import Corners
 from mien.core.vectors import Vectors
-from mien.vision.detector import SURE, WHOLE, Detections
+from mien.vision.detector import LIKELY, WHOLE, Detections
 from mien.vision.motion import Kalman, Values
 from mien.vision.scanning import Scan
 
@@ -20,20 +20,22 @@ NEWCOMER = -7  # the log density of that, in body heights
 MISSED = 3  # what a pair loses if its track was just missed
 FAINTNESS = 6  # and if its detection is faint
 CLEAR_LEAD = 4  # with it over every rival, motion alone decides
-ALIKE = 0.45  # the cosine at which two looks are as likely one person's as two people's
+ALIKE = 0.4  # the cosine at which two looks are as likely one person's as two people's
 LOOK_WEIGHT, LOOK_LIMITS = 40, (-20, 8)
 LOOK_EVERY, KEPT_LOOKS, CLEAR_LOOK = 1.0, 3, 0.75  # seconds; looks; their least clarity
+LEAST_CLARITY = 0.45  # of a detection whose look is worth the network's run
 OTHER_COLOURS = 22  # levels, between the blocks of two crops
 # How long a track waits: behind an obstacle, and if it left the view or was hardly seen.
 HIDDEN_SECONDS, GONE_SECONDS = 5, 0.7
-CONFIRMED_AT = 1.5  # the sum of a track's chances
+CONFIRMED_AT = 1.3  # the sum of a track's chances
 
 
 class Track:
     def __init__(self, box: Corners) -> None:
         self.motion, self.looks = Kalman(box), deque[Look](maxlen=KEPT_LOOKS)
         self.seen_at = self.looked_at = -np.inf
-        self.colours, self.evidence, self.missed = np.zeros(0), 0.0, False
+        self.colours, self.missed = np.zeros(0), False
+        self.evidence = self.best_chance = 0.0
 
     @property
     def confirmed(self) -> bool:
@@ -54,26 +56,33 @@ class Tracker:
         for track in self.tracks:
             track.motion.predict(time - self._time, camera_shift)
         self._time, look_of = time, cache(look_of)
-        clarity = found.clarity * np.where(found.wholeness >= WHOLE, 1, 0.5)
-        roughness = 2 - clarity.astype(float)
+        clarity: Values = found.clarity * np.where(found.wholeness >= WHOLE, 1, 0.5)
+        roughness = 2 - clarity
         worth = self._by_motion(found, roughness)
-        worth += self._by_look(worth, colours, look_of) * clarity**2
+        worth += self._by_look(worth, clarity, colours, look_of)
         chosen = zip(*linear_sum_assignment(worth.clip(0), maximize=True), strict=True)
         pairs = {self.tracks[row]: int(column) for row, column in chosen if worth[row, column] > 0}
         for track, number in pairs.items():
             track.motion.correct(found.boxes[[number]], roughness[number])
-        for number in sorted({*np.flatnonzero(found.chances >= SURE).tolist()} - {*pairs.values()}):
+        for number in sorted(
+            {*np.flatnonzero(found.chances >= LIKELY).tolist()} - {*pairs.values()}
+        ):
             self.tracks.append(track := Track(found.boxes[[number]]))
             pairs[track] = number
         for track in self.tracks:
             track.missed = track not in pairs
         for track, number in pairs.items():
-            track.seen_at, track.colours = time, colours[number]
-            track.evidence += float(found.chances[number])
-            due = time - track.looked_at >= LOOK_EVERY and clarity[number] > CLEAR_LOOK
-            if due or not track.looks:
+            track.seen_at = time
+            track.evidence += (chance := float(found.chances[number]))
+            track.best_chance = max(track.best_chance, chance)
+            if not track.looks:  # until there is a clear one
+                track.colours = colours[number]
                 track.looks.append(look_of(number))
-                track.looked_at = time
+            elif clarity[number] > CLEAR_LOOK:
+                track.colours = colours[number]
+                if time - track.looked_at >= LOOK_EVERY:
+                    track.looks.append(look_of(number))
+                    track.looked_at = time
         return pairs
 
     def drop_ended(self) -> list[Track]:
@@ -93,15 +102,15 @@ class Tracker:
             for track in self.tracks
         ]
         worth = np.reshape(densities, (len(self.tracks), len(found.boxes))) - NEWCOMER
-        return np.asarray(worth - FAINTNESS * (found.chances < SURE))
+        return np.asarray(worth - FAINTNESS * (found.chances < LIKELY))
 
     def _by_look(
-        self, worth: Values, colours: list[Values], look_of: Callable[[int], Look]
+        self, worth: Values, clarity: Values, colours: list[Values], look_of: Callable[[int], Look]
     ) -> Values:
         """Zero for the pairs that motion has settled, one way or the other."""
         evidence = np.zeros_like(worth)
         for column, own in enumerate(worth.T):
-            if own.max(initial=-np.inf) <= -LOOK_LIMITS[1] / 2:
+            if own.max(initial=-np.inf) <= -LOOK_LIMITS[1] / 2 or clarity[column] < LEAST_CLARITY:
                 continue
             track, (*_, second, best) = self.tracks[own.argmax()], np.sort(np.append(own, 0))
             leads = best - max(second, *np.delete(worth[own.argmax()], column), 0) >= CLEAR_LEAD
@@ -110,4 +119,4 @@ class Tracker:
                 for row in np.flatnonzero(own > -LOOK_LIMITS[1]):
                     likeness = self.tracks[row].likeness(look_of(column))
                     evidence[row, column] = np.clip(LOOK_WEIGHT * (likeness - ALIKE), *LOOK_LIMITS)
-        return evidence
+        return evidence * clarity**2
