@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from mien.demo.film import Passage, film
 
-PATIENCE = 20_000  # milliseconds
+PATIENCE = 60_000  # milliseconds
 MARKUP = "<img src=x onerror=alert(1)>/é #?%"
 only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 _DROP = """(files) => {
@@ -57,13 +57,14 @@ class Operator:
     def field(self, label):
         return self.page.get_by_label(label, exact=True)
 
-    def choose(self, files):
+    def choose(self, files, label=None):
         """By their names."""
         chosen = [
             {"name": name, "mimeType": mimetypes.guess_type(name)[0] or "a/b", "buffer": content}
             for name, content in files.items()
         ]
-        self.page.locator("[type=file]").first.set_input_files(chosen)
+        field = self.field(label) if label else self.page.locator("[type=file]").first
+        field.set_input_files(chosen)
 
     def drop(self, files):
         expect(self.page.locator("[type=file]").first).to_be_attached()

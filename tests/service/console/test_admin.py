@@ -4,9 +4,10 @@ import uuid
 from playwright.sync_api import expect
 
 from mien.client import Client
-from tests.service.console.operator import MARKUP, only_chromium
+from tests.service.console.operator import MARKUP, only_chromium, two_passing
+from tests.support.bundles import cell_bundle
 from tests.support.covariates import enrol_everyone, parcels
-from tests.support.files import photo
+from tests.support.files import photo, zipped
 from tests.support.server import KEY
 
 
@@ -86,9 +87,12 @@ def test_an_update_is_watched_through_a_restart_and_rolled_back(start, sign_in):
     operator.go("Updates")
     operator.field("Condition").fill("parcel")
     operator.choose({"parcels.zip": parcels()})
-    operator.press("Start update")
-    expect(job.get_by_role("progressbar")).to_be_visible()
-    server.kill()
+    with operator.link.holding("POST /incremental-update") as answered:
+        operator.press("Start update")
+        assert answered.wait(120)
+    with server.paused_writers():  # so that the job cannot end first
+        expect(job.get_by_role("progressbar")).to_be_visible()
+        server.kill()
     operator.sees("Trying again…")
     server.start()
     expect(job).to_contain_text("In use")
@@ -103,6 +107,26 @@ def test_an_update_is_watched_through_a_restart_and_rolled_back(start, sign_in):
     operator.press("Roll back", operator.dialog)
     expect(job).to_contain_text("Rolled back")
     assert {version.origin for version in server.client.versions() if version.active} == {"shipped"}
+
+
+@only_chromium
+def test_small_limits_and_installing_a_bundle(start, sign_in):
+    server = start(max_video_seconds=2, max_update_bytes=500_000)
+    operator = sign_in(server)
+    operator.choose({"long.mp4": two_passing()})
+    operator.sees("Only the picture shown will be added")
+    operator.field("Enrol under a name").fill("Ada")
+    operator.press("Enrol")
+    operator.sees("Enrolled Ada, with 1 picture.")
+
+    operator.go("Updates")
+    operator.page.get_by_text("Install a model of your own").click()
+    bundle = cell_bundle()
+    files = bundle.files | {"bundle.json": bundle.manifest.model_dump_json()}
+    for content, outcome in ((bytes(600_000), "limit of 0.5 MB"), (zipped(files), "from a file")):
+        operator.choose({"bundle.zip": content}, "Choose the bundle")
+        operator.press("Install")
+        operator.sees(outcome)
 
 
 @only_chromium

@@ -98,6 +98,7 @@ class Search {
 
   // Whom to enrol: never a guess among several.
   get picked() {
+    if (this.marking.busy || this.marking.error) return null;
     const usable = this.sightings?.filter(isUsable);
     return this.selected ?? (usable?.length === 1 ? usable[0] : null);
   }

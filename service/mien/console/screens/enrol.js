@@ -22,11 +22,6 @@ const newDraft = (name = "", tags = { covariate: "", camera: "" }, inquiries = [
 
 const needsAttention = ({ search }) => search?.error || (search?.sightings && !search.picked);
 
-function chosen(search) {
-  if (search.marking.busy) return null;
-  return search.all ? EVERYONE : search.picked;
-}
-
 function fileMark(inquiry) {
   if (needsAttention(inquiry)) return h("span.warn", icon("warning"));
   return inquiry.search?.picked ? h("span.good", icon("check")) : h("span.spinner");
@@ -183,7 +178,7 @@ export class EnrolScreen {
       h(
         "div.split",
         open
-          ? stage(open, chosen(open.search))
+          ? stage(open, open.search.all ? EVERYONE : open.search.picked)
           : dropZone(
               "Drop photos or videos of one person",
               "Others may be in them: you pick whom to enrol. A video of them walking helps most.",

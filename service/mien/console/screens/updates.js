@@ -28,7 +28,7 @@ const METHODS = {
   ilgaco: "ilgaco: slow, retrains the network",
 };
 const [PAGE, MOST] = [10, 1000];
-const [LIVE_MILLISECONDS, IDLE_MILLISECONDS] = [700, 5000];
+const [LIVE_MILLISECONDS, IDLE_MILLISECONDS] = [700, 15_000];
 const AS_A_JOB = { Prefer: "respond-async" };
 
 const archiveButton = (draft, text) =>
@@ -47,15 +47,28 @@ export class UpdatesScreen {
   installing = new Action();
   cards = new Map();
 
+  state = new Remote(async (signal) => (await this.#progress(signal)) ?? this.#everything(signal));
+
+  // Ended jobs list everyone who received a sample, which is too much to read every second.
+  async #progress(signal) {
+    const live = this.changed ? [] : (this.state.data?.jobs.filter(isLive) ?? []);
+    const now = await Promise.all(live.map((job) => call("GET", `jobs/${job.job_id}`, { signal })));
+    if (!now.length || !now.every(isLive)) return null;
+    const { jobs, versions } = this.state.data;
+    return { jobs: jobs.map((job) => now[live.indexOf(job)] ?? job), versions };
+  }
+
   // Versions are read after the jobs, so that none that a job names is missing.
-  state = new Remote(async (signal) => {
+  async #everything(signal) {
     const limit = Math.min(this.limit + 1, MOST);
     const lists = await Promise.all(
       KINDS.map((kind) => call("GET", "jobs", { query: { kind, limit }, signal })),
     );
     const jobs = lists.flat().sort((a, b) => new Date(b.created_at) - new Date(a.created_at));
-    return { jobs, versions: await call("GET", "models", { signal }) };
-  });
+    const versions = await call("GET", "models", { signal });
+    this.changed = false;
+    return { jobs, versions };
+  }
 
   enter() {
     this.#watch();
@@ -68,6 +81,7 @@ export class UpdatesScreen {
 
   async #watch() {
     const own = (this.watcher = Symbol());
+    this.changed = true;
     while (this.watcher === own) {
       await this.state.load();
       await sleep(this.state.data?.jobs.some(isLive) ? LIVE_MILLISECONDS : IDLE_MILLISECONDS);
