@@ -1,5 +1,5 @@
 # Three targets: `server` (the default), `worker` with torch for CPUs, and `gpu` with CUDA.
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 RUN useradd --uid 10001 --create-home mien \
     && install -d -m 0700 -o mien -g mien /data \
     && python -m venv /opt/mien
@@ -28,7 +28,7 @@ RUN --mount=target=/source pip install "/source[postgres,train]" \
     && pip uninstall --yes onnxruntime \
     && pip install onnxruntime-gpu
 # ONNX Runtime takes the CUDA libraries that came with torch.
-ARG NVIDIA=/opt/mien/lib/python3.11/site-packages/nvidia
+ARG NVIDIA=/opt/mien/lib/python3.14/site-packages/nvidia
 ENV LD_LIBRARY_PATH=$NVIDIA/cu13/lib:$NVIDIA/cudnn/lib
 USER mien
 
