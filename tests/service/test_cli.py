@@ -68,6 +68,8 @@ def test_the_demo_finds_a_drawn_person_in_other_clothes(start):
     demo = start(command="demo")
     eventually(lambda: "Ctrl-C" in demo.log.read_text())
     assert "match: drawn-2" in demo.log.read_text()
+    sightings = [row.split() for row in demo.log.read_text().split("reason")[-1].splitlines()[1:5]]
+    assert [row[3] for row in sightings] == ["drawn-1", "drawn-2", "below_threshold", "drawn-2"]
     assert len(list(demo.client.people())) == 5
 
 
@@ -107,7 +109,7 @@ def test_evaluate_on_folders_of_pictures_and_of_walks(tmp_path):
 
 def test_the_service_never_imports_torch_nor_training_faiss():
     for modules, unwanted in (
-        ("mien.api.app, mien.cli.main, mien.evaluation.plots, mien.vision.walker", "torch"),
+        ("mien.api.app, mien.cli.main, mien.evaluation.plots, mien.vision.footage", "torch"),
         ("mien_training.incremental.job, mien_training.evaluate, mien.evaluation.measure", "faiss"),
     ):
         check = f"import sys, {modules}; sys.exit({unwanted!r} in sys.modules)"

@@ -10,12 +10,15 @@ from pathlib import Path
 
 import psycopg
 import pytest
+import sqlalchemy as sa
+from alembic import command, config
 
 from mien.client import Client
 from mien.demo.drawing import portrait_with_labels
 from tests.support.bundles import cell_bundle
 from tests.support.covariates import plain_walk, walk_with_a_parcel
 from tests.support.files import photo, picture, write_tree, zipped
+from tests.support.films import CROSSING, filmed
 from tests.support.server import KEY, mien
 
 FORMATS = Path(__file__).parent / "formats"
@@ -100,6 +103,19 @@ def test_a_service_of_format_0001_goes_on_where_it_was_killed(
             assert door.query(photo(1), clothes=clothes).matches[0].score > 0.999
             assert door.query(photo(5), clothes=clothes).matches[0].score > 0.999
         client.activate("changed-1")
+    assert len(door.identify(filmed(*CROSSING)).people) == 2
+
+
+def test_format_0002_gains_the_tables_for_videos(start, tmp_path):
+    data, alembic = shutil.copytree(FORMATS / "0001", tmp_path / "old"), config.Config()
+    alembic.set_main_option("script_location", "mien.store:migrations")
+    engine = sa.create_engine(f"sqlite:///{data}/mien.db", poolclass=sa.NullPool)
+    with engine.begin() as alembic.attributes["connection"]:
+        command.upgrade(alembic, "0002")
+    assert {"footage", "former_names"} & {*sa.inspect(engine).get_table_names()} == {"former_names"}
+    client = start(data).client
+    assert [(job.covariate, job.promoted) for job in client.jobs()] == [("bag", True)]
+    assert [bool(seen.matches) for seen in client.identify(filmed(*CROSSING)).people] == [True] * 2
 
 
 RELEASED_CLIENT = """
@@ -137,7 +153,7 @@ def test_the_released_client_still_works(server, tmp_path):
     files = {"a.png": photo(1), "b.png": photo(2), "walk.npy": plain_walk(1, 0)}
     files["update.zip"] = zipped({"ada/1.npy": walk_with_a_parcel(1, 0)})
     write_tree(tmp_path, files | {"bundle.zip": zipped(cell_bundle().to_files())})
-    command = [sys.executable, "-c", RELEASED_CLIENT, server.url, KEY, tmp_path]
+    program = [sys.executable, "-c", RELEASED_CLIENT, server.url, KEY, tmp_path]
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "service")}
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = subprocess.run(program, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -80,7 +80,7 @@ def new(person):
 
 def best_score(store, person, space="same"):
     served = store.live.current()[space]
-    return served.index.search(served.embed(observed(person)), 1)[0].score
+    return served.index.nearest(served.embed(observed(person)), 1).scores[0]
 
 
 def run(store, job_id):
@@ -318,7 +318,7 @@ def test_only_a_backup_restores(tmp_path, content):
         restore(file, Database.open(Settings(data=tmp_path / "data")), tmp_path)
 
 
-@pytest.mark.parametrize("name", [*SPACES, "parser", "finder"])
+@pytest.mark.parametrize("name", [*SPACES, "parser", "detector"])
 def test_shipped_models_give_their_reference_outputs(name):
     bundle = Bundle.load(SHIPPED / name)
 

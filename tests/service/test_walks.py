@@ -142,7 +142,7 @@ def tar_with_link():
         (lambda: zipped(frame_files(RAW), zipfile.ZIP_BZIP2), "not deflated"),
         (tar_with_link, "link"),
         (lambda: zipped({}), "0 usable frames"),
-        (lambda: video([street(120, 160)] * 20), "no walker"),
+        (lambda: video([street(120, 160)] * 20), "no person"),
         (lambda: video(walk_video(1, 10))[:400], "truncated"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -224,7 +224,7 @@ def test_several_walkers_need_a_box(client):
     for person in (1, 2, 3):
         client.enrol(str(person), video(walk_video(person, 40, shot=1)))
     both = video(np.concatenate([FILMED, walk_video(3, 50)], 2))
-    with pytest.raises(Refused, match="several people") as refusal:
+    with pytest.raises(Refused, match="2 people") as refusal:
         client.query(both)
     boxes = sorted(refusal.value.members["boxes"])
     assert [client.query(both, box=box).matches[0].person_id for box in boxes] == ["2", "3"]

@@ -8,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from mien_training.networks.finder import FinderNetwork
 from safetensors.torch import load
 
 from mien.core.observation import Crop
@@ -25,7 +26,6 @@ from mien_training.data.crops import ParsedCrop
 from mien_training.data.image_batches import ImageBatches
 from mien_training.data.outlines import NECK, other_outline
 from mien_training.export.graphs import FinderGraph, GaitGraph, ImageGraph, ParserGraph
-from mien_training.networks.finder import FinderNetwork
 from mien_training.networks.gait import gait_network
 from mien_training.networks.parser import ParserNetwork
 from mien_training.networks.reid import image_network

@@ -151,11 +151,12 @@ class ParserRecipe(BaseRecipe):
 
 class DetectorRecipe(BaseRecipe):
     kind: Literal["detector"]
-    batch: PositiveInt = 96
+    batch: PositiveInt = 16
     pretrained: bool = True
-    crops: PositiveInt = 8100  # to paste into scenes
-    ccp_photos: NonNegativeInt = 800
-    background_photos: NonNegativeInt = 2400
+    freeze_front: bool = False  # the backbone up to stride 4, which is the slowest part to train
+    crops: PositiveInt = 4000  # to paste into scenes
+    ccp_photos: NonNegativeInt = 120
+    background_photos: NonNegativeInt = 800
 
 
 Recipe = ImageRecipe | GaitRecipe | ParserRecipe | DetectorRecipe

@@ -111,6 +111,8 @@ def _train_detector(run: Run, recipe: DetectorRecipe) -> None:
     scenes = Scenes(weighted, cutouts(crops, Crops(run).parser))
     torch.manual_seed(recipe.seed)
     objective = DetectorObjective(DetectorNetwork(recipe.pretrained and not recipe.start_from))
+    if recipe.freeze_front:
+        objective.network.freeze_front()
     count = sum(map(len, photos.values()))
     _fit(run, objective, lambda random, _: scenes.batch(random, recipe.batch), count / recipe.batch)
 

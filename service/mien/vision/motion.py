@@ -9,7 +9,7 @@ from mien.core.pixels import Pixels
 
 Values = NDArray[np.float64]
 # In body heights and seconds, for a box's centre across, its centre down, and its height.
-BOX_ERROR = np.array([0.045, 0.04, 0.06])
+BOX_ERROR = np.array([0.06, 0.055, 0.09])
 FIRST_SPEED = np.array([0.9, 0.35, 0.15])  # a walk covers 0.8 heights a second
 SWERVE = np.array([0.45, 0.25, 0.15])
 DEGREES_OF_FREEDOM = 5  # of Student's t: boxes jump more often than a normal law allows

@@ -16,17 +16,19 @@ from mien.vision.scanning import Scan
 Look = Callable[[], Vectors]  # of a crop; the network runs only if it is called, and then once
 
 # A pair's worth is the log of its odds against the detection being someone new.
-NEWCOMER = -7  # the log density of that, in body heights
-MISSED = 3  # what a pair loses if its track was just missed
+NEWCOMER = -6  # the log density of that, in body heights
+MISSED = 2  # what a pair loses if its track was just missed
 FAINTNESS = 6  # and if its detection is faint
-CLEAR_LEAD = 4  # with it over every rival, motion alone decides
-ALIKE = 0.4  # the cosine at which two looks are as likely one person's as two people's
+CLEAR_LEAD = 2.5  # with it over every rival, motion alone decides
+ALIKE = 0.38  # the cosine at which two looks are as likely one person's as two people's
+RETURNING = 0.2  # more, for someone who was walking out of the view: the next may be coming in
 LOOK_WEIGHT, LOOK_LIMITS = 40, (-20, 8)
 LOOK_EVERY, KEPT_LOOKS, CLEAR_LOOK = 1.0, 3, 0.75  # seconds; looks; their least clarity
-LEAST_CLARITY = 0.45  # of a detection whose look is worth the network's run
-OTHER_COLOURS = 22  # levels, between the blocks of two crops
+LEAST_CLARITY = 0.7  # of a detection whose look is worth the network's run
+OTHER_COLOURS = 28  # levels, between the blocks of two crops
 # How long a track waits: behind an obstacle, and if it left the view or was hardly seen.
 HIDDEN_SECONDS, GONE_SECONDS = 5, 0.7
+SIDE_ROOM, LEAST_PACE = 0.04, 0.3  # in body heights, and a second
 CONFIRMED_AT = 1.3  # the sum of a track's chances
 
 
@@ -34,7 +36,7 @@ class Track:
     def __init__(self, box: Corners) -> None:
         self.motion, self.looks = Kalman(box), deque[Look](maxlen=KEPT_LOOKS)
         self.seen_at = self.looked_at = -np.inf
-        self.colours, self.missed = np.zeros(0), False
+        self.colours, self.missed, self.leaving = np.zeros(0), False, False
         self.evidence = self.best_chance = 0.0
 
     @property
@@ -72,13 +74,13 @@ class Tracker:
         for track in self.tracks:
             track.missed = track not in pairs
         for track, number in pairs.items():
-            track.seen_at = time
+            track.seen_at, track.leaving = time, self._is_leaving(track, found.boxes[number])
             track.evidence += (chance := float(found.chances[number]))
             track.best_chance = max(track.best_chance, chance)
             if not track.looks:  # until there is a clear one
                 track.colours = colours[number]
                 track.looks.append(look_of(number))
-            elif clarity[number] > CLEAR_LOOK:
+            elif clarity[number] > CLEAR_LOOK and not track.leaving:
                 track.colours = colours[number]
                 if time - track.looked_at >= LOOK_EVERY:
                     track.looks.append(look_of(number))
@@ -94,6 +96,14 @@ class Tracker:
         ended = list(filter(has_ended, self.tracks))
         self.tracks = [track for track in self.tracks if track not in ended]
         return ended
+
+    def _is_leaving(self, track: Track, box: Corners) -> bool:
+        """From when they reach a side of the view, heading out, until they are clear of it."""
+        left, top, right, bottom = box
+        room, pace = (bottom - top) * SIDE_ROOM, track.motion.velocity[0] / (bottom - top)
+        at_left, at_right = left < room, right > self._size[0] - room
+        heading_out = (at_left and pace < -LEAST_PACE) or (at_right and pace > LEAST_PACE)
+        return bool(heading_out or (track.leaving and (at_left or at_right)))
 
     def _by_motion(self, found: Detections, roughness: Values) -> Values:
         """[tracks, detections]."""
@@ -115,8 +125,9 @@ class Tracker:
             track, (*_, second, best) = self.tracks[own.argmax()], np.sort(np.append(own, 0))
             leads = best - max(second, *np.delete(worth[own.argmax()], column), 0) >= CLEAR_LEAD
             changed = np.abs(track.colours - colours[column]).mean() > OTHER_COLOURS
-            if track.missed or changed or not leads:
+            if track.missed or track.leaving or changed or not leads:
                 for row in np.flatnonzero(own > -LOOK_LIMITS[1]):
-                    likeness = self.tracks[row].likeness(look_of(column))
-                    evidence[row, column] = np.clip(LOOK_WEIGHT * (likeness - ALIKE), *LOOK_LIMITS)
+                    other = self.tracks[row]
+                    lead = other.likeness(look_of(column)) - ALIKE - RETURNING * other.leaving
+                    evidence[row, column] = np.clip(LOOK_WEIGHT * lead, *LOOK_LIMITS)
         return evidence * clarity**2

@@ -23,7 +23,7 @@ _DROP = """(files) => {
 @cache
 def two_passing():
     """A video of persons 1 and then 2."""
-    return film([Passage(1, height=0.7), Passage(2, 2, rightward=True, height=0.7)], (240, 320))
+    return film([Passage(1, height=0.7), Passage(2, 2, height=0.7)], (240, 320))
 
 
 class Operator:

@@ -17,7 +17,7 @@ from mien_training.data.backgrounds import Opacity, paste, patch, surface
 from mien_training.detector.objective import PERSON, UNSURE
 from mien_training.detector.photos import PART, UNTOLD, WHOLE, BoxedPhoto
 
-SIDE, MOST_BOXES = 384, 40
+SIDE, MOST_BOXES = 320, 40
 LEAST_HEIGHT = 16  # pixels; smaller people count neither way
 LEAST_VISIBLE = 0.3
 PASTED_HEIGHTS = 26, 240

@@ -8,6 +8,7 @@ from mien.core.parsing import PARSER_SIZE
 from mien_training.networks.detector import DetectorNetwork
 from mien_training.networks.gait import SetNetwork
 from mien_training.networks.head_zoom import unzoom
+from mien_training.networks.heading import Heading
 from mien_training.networks.layers import upsample
 from mien_training.networks.parser import ParserNetwork
 from mien_training.networks.reid import ImageNetwork, ReidNetwork
@@ -47,21 +48,25 @@ class ImageGraph(nn.Module):
 
 
 class GaitGraph(nn.Module):
-    def __init__(self, network: SetNetwork, project: nn.Linear | None = None) -> None:
+    def __init__(
+        self, network: SetNetwork, project: nn.Linear | None = None, turn: Heading | None = None
+    ) -> None:
         super().__init__()
         self.network, self.project = network, project or nn.Identity()
+        self.turn = turn or nn.Identity()
         self.dimensions = project.out_features if project else network.parts * network.channels
 
     @classmethod
     def restored(cls, network: SetNetwork, weights: dict[str, Tensor]) -> "GaitGraph":
         """From a bundle's trainable weights."""
         matrix = weights.get("project.weight")
-        graph = cls(network, None if matrix is None else nn.Linear(*matrix.T.shape))
+        project = None if matrix is None else nn.Linear(*matrix.T.shape)
+        graph = cls(network, project, Heading() if "turn.judge.0.weight" in weights else None)
         graph.load_state_dict(weights)
         return graph
 
     def forward(self, frames: Tensor, windows: Tensor) -> tuple[Tensor]:
-        vectors = flat_unit(self.network.over_windows(frames, windows))
+        vectors = flat_unit(self.network.over_windows(self.turn(frames), windows))
         return (F.normalize(self.project(vectors)),)
 
 

@@ -24,6 +24,7 @@ from mien_training.data.people import subset
 from mien_training.engine import device, low_precision, place
 from mien_training.export.graphs import GaitGraph, ImageGraph
 from mien_training.networks.gait import gait_network
+from mien_training.networks.heading import learn_heading
 from mien_training.networks.reid import image_network
 from mien_training.recipe import GaitRecipe, ImageRecipe
 from mien_training.run import Run
@@ -53,21 +54,26 @@ def walk_vector(graph: GaitGraph, frames: Pixels) -> Vectors:
     return unit(graph(*inputs)[0].mean(0).cpu().numpy())
 
 
+def fitting_walks(run: Run, recipe: GaitRecipe) -> list[tuple[str, Pixels]]:
+    """Training walks with their people, some as a poor camera would give them."""
+    recordings = subset(sources.recordings(run, recipe.validation_people).train, PROJECTION_SAMPLES)
+    walks = ((r.person, walk.silhouettes) for r, walk in read_walks(recordings, Intake(Limits())))
+    return [
+        (person, frames if number % FLAWED_EVERY else through_poor_camera(number, frames))
+        for number, (person, frames) in enumerate(walks)
+    ]
+
+
 def gait_graph(run: Run, recipe: GaitRecipe) -> GaitGraph:
     restore_network(network := gait_network(recipe), run)
-    place(plain := GaitGraph(network))
+    people, walks = zip(*fitting_walks(run, recipe), strict=True)
+    turn = None if recipe.mirror else learn_heading(walks)
+    place(plain := GaitGraph(network, turn=turn))
     if recipe.projection_shrinkage is None:
         return plain
-    recordings = subset(sources.recordings(run, recipe.validation_people).train, PROJECTION_SAMPLES)
-    vectors, people = [], []
-    for number, (recording, walk) in enumerate(read_walks(recordings, Intake(Limits()))):
-        frames = walk.silhouettes
-        if number % FLAWED_EVERY == 0:
-            frames = through_poor_camera(number, frames)
-        with low_precision():
-            vectors.append(walk_vector(plain, frames))
-        people.append(recording.person)
-    return GaitGraph(network, _whitening(np.stack(vectors), people, recipe.projection_shrinkage))
+    with low_precision():
+        vectors = np.stack([walk_vector(plain, frames) for frames in walks])
+    return GaitGraph(network, _whitening(vectors, people, recipe.projection_shrinkage), turn)
 
 
 class TorchEmbedder:

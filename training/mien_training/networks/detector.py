@@ -25,6 +25,10 @@ class DetectorNetwork(nn.Module):
         self.merge = nn.ModuleList(conv_bn_relu(WIDTH, WIDTH) for _ in STRIDES)
         self.heads = nn.ModuleList(_head() for _ in STRIDES)
 
+    def freeze_front(self) -> None:
+        for layer in list(self.down[0].children())[:-1]:
+            layer.requires_grad_(False)
+
     def rate_scales(self) -> dict[Tensor, float]:
         return dict.fromkeys(self.down.parameters(), BACKBONE_RATE)
 
