@@ -173,12 +173,12 @@ class Sighting(Verdict):
 
 class Identification(BaseModel):
     status: Status = "succeeded"
-    progress: float = Field(1, description="From 0 to 1.")
-    reason: str | None = Field(None, description="Why a job failed.", examples=[None])
+    progress: float = Field(default=1, description="From 0 to 1.")
+    reason: str | None = Field(default=None, description="Why a job failed.", examples=[None])
     width: int = Field(description="Of the upright original.", examples=[1280])
     height: int = Field(examples=[720])
-    seconds: float | None = Field(None, description="How much of a video played.")
-    damaged: bool = Field(False, description="True if more of that video did not play.")
+    seconds: float | None = Field(default=None, description="How much of a video played.")
+    damaged: bool = Field(default=False, description="True if more of that video did not play.")
     people: list[Sighting]
 
     @property

@@ -26,7 +26,7 @@ def applying(lines, platform, machine):
     return [one for one in parsed if not one.marker or one.marker.evaluate(where)]
 
 
-@pytest.mark.parametrize("platform", ["linux x86_64", "darwin x86_64", "darwin arm64"])
+@pytest.mark.parametrize("platform", ["linux x86_64", "darwin arm64"])
 def test_the_lock_pins_every_requirement_within_its_range(platform):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = [line for extra in project["optional-dependencies"].values() for line in extra]

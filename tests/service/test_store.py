@@ -237,9 +237,6 @@ def test_erasure_and_expiry_empty_every_table(store):
     for person in (1, 2):
         sample = store.enroller.enrol("key", str(person), [new(person)])[0][0]
         store.database.note(
-            tables.exemplars.insert().values(sample=sample, fingerprint="f", window=0, rank=0)
-        )
-        store.database.note(
             tables.job_samples.insert().values(job="j", number=person, sample=sample)
         )
         upload = {"job": "j", "number": person, "digest": "d", "modality": "image", "content": b"x"}
@@ -257,7 +254,6 @@ def test_erasure_and_expiry_empty_every_table(store):
         tables.samples,
         tables.inputs,
         tables.vectors,
-        tables.exemplars,
         tables.uploads,
         tables.former_names,
         tables.job_samples,

@@ -200,7 +200,9 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, name):
     fit(unbroken, draw, 10, optimiser)
     fit(resumed, draw, 10, optimiser, checkpoint=tmp_path / "c")
     assert not torch.equal(start, unbroken.layers[0].weight)
-    assert all(map(torch.equal, unbroken.state_dict().values(), resumed.state_dict().values()))
+    assert all(
+        map(torch.equal, unbroken.state_dict().values(), resumed.state_dict().values(), strict=True)
+    )
 
 
 def test_an_export_that_differs_is_refused():

@@ -55,6 +55,7 @@ def provenance(run: Run) -> Provenance:
         credits.append("Pascal-Person-Part (Chen et al., 2014)")
     if isinstance(recipe, DetectorRecipe):
         credits.append("PASCAL VOC's boxes (Everingham et al., 2010)")
+        credits.append("Mien's own drawn people")
         if run.ccp or run.inria or run.backgrounds:
             credits.append("boxes model-labelled by DETR (Carion et al., 2020)")
     if isinstance(recipe, ParserRecipe):

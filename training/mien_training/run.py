@@ -68,7 +68,7 @@ class Run(BaseModel):
         return self.parser or SHIPPED / "parser"
 
     @classmethod
-    def load(cls, folder: Path) -> "Run":
+    def load(cls, folder: Path) -> Run:
         if not (folder / CHECKPOINT).is_file():
             raise BadInput(f"{folder} holds no checkpoint. Give the --out folder of `mien train`.")
         return cls.model_validate_json((folder / RUN_FILE).read_bytes()).model_copy(

@@ -37,7 +37,7 @@ def identify(
         people, (width, height) = service.intake.people_in_photo(file.file)
     searcher = service.live.searcher()
     found = search_photo(searcher, people, question)
-    sightings = list(map(sighting_of, people, found))
+    sightings = list(map(sighting_of, people, found, strict=True))
     service.audit.searches(
         call.key_name,
         [(sighting, result.people) for sighting, result in zip(sightings, found, strict=True)],

@@ -78,7 +78,7 @@ def verify(
         raise BadInput("A picture cannot be compared with silhouettes. Send two of one kind.")
     searcher = call.service.live.searcher()
     found = searcher.compare(
-        *(searcher.probes(seen, clothes) for seen in (first, second)), question
+        searcher.probes(first, clothes), searcher.probes(second, clothes), question
     )
     answer = Verification(
         **found.verdict,

@@ -17,17 +17,17 @@ WHY = {
 }
 
 
-def matched_id(answer: "Verdict") -> str | None:
+def matched_id(answer: Verdict) -> str | None:
     return answer.matches[0].person_id if answer.decision == "match" else None
 
 
-def verdict(answer: "Decided", person_id: str | None = None) -> str:
+def verdict(answer: Decided, person_id: str | None = None) -> str:
     if answer.reason:
         return f"unknown: {WHY[answer.reason]}"
     return f"match{f': {person_id}' if person_id else ''}, by {' and '.join(answer.cues)}"
 
 
-def rows(result: "Identification") -> Iterator[tuple[object, ...]]:
+def rows(result: Identification) -> Iterator[tuple[object, ...]]:
     """Under `HEADINGS`. A stranger's row names nobody."""
     for number, seen in enumerate(result.people, 1):
         name, box = matched_id(seen), ",".join(map(str, seen.box))
@@ -35,7 +35,7 @@ def rows(result: "Identification") -> Iterator[tuple[object, ...]]:
         yield number, seen.start, seen.end, name, score, cues, seen.reason, box
 
 
-def print_answer(answer: "Answer | Identification") -> None:
+def print_answer(answer: Answer | Identification) -> None:
     from mien.schemas import Answer
 
     if answer.damaged:

@@ -22,7 +22,7 @@ def _time(help: str) -> Any:
     return typer.Option(parser=datetime.fromisoformat, metavar="TIME", help=help)
 
 
-def _table_row(entry: "AuditEntry") -> tuple[object, ...]:
+def _table_row(entry: AuditEntry) -> tuple[object, ...]:
     when = f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}"
     return when, entry.key_name, entry.action, entry.person_id, entry.details.get("decision")
 

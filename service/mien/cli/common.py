@@ -40,7 +40,7 @@ ExistingPath = Annotated[Path, typer.Argument(exists=True)]
 ExistingFolder = Annotated[Path, typer.Argument(exists=True, file_okay=False)]
 
 
-def connect(data: Path | None, url: str | None, key: str | None) -> "Client":
+def connect(data: Path | None, url: str | None, key: str | None) -> Client:
     from mien.client import Client
     from mien.settings import load_settings
 
@@ -52,7 +52,7 @@ def connect(data: Path | None, url: str | None, key: str | None) -> "Client":
     return Client(settings.service_url, key)
 
 
-def progress_bar() -> "Progress":
+def progress_bar() -> Progress:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -60,7 +60,7 @@ def progress_bar() -> "Progress":
     return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
-def watch(client: "Client", submit: Callable[[], str]) -> "Job":
+def watch(client: Client, submit: Callable[[], str]) -> Job:
     """Starts a job, and shows its progress until it ends."""
     with progress_bar() as bar:
         task = bar.add_task("Uploading and checking", total=None)
@@ -104,7 +104,7 @@ def print_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     )
 
 
-def print_records(records: "Iterable[BaseModel]", fields: Sequence[str], as_json: bool) -> None:
+def print_records(records: Iterable[BaseModel], fields: Sequence[str], as_json: bool) -> None:
     if as_json:
         print_json(list(records))
     else:

@@ -53,7 +53,7 @@ def enroll(
     options = {"covariate": covariate, "camera": camera, "box": box, "time": time}
     with common.connect(data, url, key) as client, common.progress_bar() as bar:
 
-        def enrol_person(name: str) -> "list[EnrolledSample]":
+        def enrol_person(name: str) -> list[EnrolledSample]:
             own = people[name]
             if not is_utf8(name):
                 refused.append(f"{own}: its name is not UTF-8. Rename it.")
@@ -106,12 +106,12 @@ def _warn_of_copies(person_id: str, others: list[str]) -> None:
 
 
 def _enrol(
-    client: "Client",
+    client: Client,
     person_id: str,
     paths: list[Path],
     options: dict[str, Any],
     refused: list[str],
-) -> "list[EnrolledSample]":
+) -> list[EnrolledSample]:
     """Many files a request is faster. Halving a refused batch finds the files at fault."""
     from mien.client import Refused
 

@@ -29,7 +29,7 @@ def _files(paths: list[Path]) -> Iterator[tuple[Path, Path]]:
             yield path, Path(path.name)
 
 
-def _annotate(file: Path, result: "Identification", stem: Path) -> None:
+def _annotate(file: Path, result: Identification, stem: Path) -> None:
     import numpy as np
 
     from mien.media.annotation import Mark, annotate_photo, annotate_video
@@ -50,7 +50,7 @@ def _annotate(file: Path, result: "Identification", stem: Path) -> None:
         annotate(content, marks, Path(f"{stem}.annotated.{suffix}"), load_settings())
 
 
-def _identified(client: "Client", file: Path, **options: object) -> "Identification":
+def _identified(client: Client, file: Path, **options: object) -> Identification:
     with common.progress_bar() as bar:
         task = bar.add_task("Identifying", total=None)
         return client.identify(

@@ -68,7 +68,7 @@ def rollback(
     _report(watch(client, lambda: client.start_activation(version)))
 
 
-def _report(job: "Job") -> None:
+def _report(job: Job) -> None:
     if not job.promoted:
         raise Conflict(job.reason or job.status)
     print(job.reason)

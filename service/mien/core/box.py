@@ -19,10 +19,10 @@ class Box(NamedTuple):
     height: int
 
     @classmethod
-    def parse(cls, text: str) -> "Box":
+    def parse(cls, text: str) -> Box:
         try:
             x, y, width, height = (round(float(n)) for n in text.strip("()[] ").split(","))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise BadInput(
                 "`box` must be four numbers, x,y,width,height, as in 40,10,80,200."
             ) from None
@@ -31,7 +31,7 @@ class Box(NamedTuple):
         return cls(x, y, width, height)
 
     @classmethod
-    def around(cls, edges: Iterable[float]) -> "Box":
+    def around(cls, edges: Iterable[float]) -> Box:
         """From left, top, right and bottom."""
         left, top, right, bottom = (round(float(edge)) for edge in edges)
         return cls(left, top, right - left, bottom - top)
@@ -39,7 +39,7 @@ class Box(NamedTuple):
     def __str__(self) -> str:
         return ",".join(map(str, self))
 
-    def inside(self, width: int, height: int) -> "Box":
+    def inside(self, width: int, height: int) -> Box:
         """Clipped to the picture. Detectors overshoot, but mostly outside is a mistake."""
         if 2 * self.shared(Box(0, 0, width, height)) < self.area:
             raise BadInput(
@@ -48,7 +48,7 @@ class Box(NamedTuple):
             )
         return self.clipped(width, height)
 
-    def clipped(self, width: int, height: int) -> "Box":
+    def clipped(self, width: int, height: int) -> Box:
         right, bottom = min(self.x + self.width, width), min(self.y + self.height, height)
         return Box.around((max(self.x, 0), max(self.y, 0), right, bottom))
 
@@ -60,22 +60,22 @@ class Box(NamedTuple):
     def area(self) -> int:
         return self.width * self.height
 
-    def shared(self, other: "Box") -> int:
+    def shared(self, other: Box) -> int:
         across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
         down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
         return max(across, 0) * max(down, 0)
 
-    def iou(self, other: "Box") -> float:
+    def iou(self, other: Box) -> float:
         return self.shared(other) / max(self.area + other.area - self.shared(other), 1)
 
-    def grown(self, share: float) -> "Box":
+    def grown(self, share: float) -> Box:
         """By this share of its height, on every side."""
         margin = round(share * self.height)
         return Box(
             self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin
         )
 
-    def scaled(self, factor: float) -> "Box":
+    def scaled(self, factor: float) -> Box:
         return Box(*(round(n * factor) for n in self))
 
     def cut(self, pixels: Pixels) -> Pixels:

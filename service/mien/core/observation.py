@@ -51,7 +51,7 @@ class Observation:
         return len(self.walk.silhouettes) if self.walk else None
 
     @property
-    def samples(self) -> list["Observation"]:
+    def samples(self) -> list[Observation]:
         """The walk, and each crop, alone: what is stored, embedded and compared."""
         parts = [Observation(walk=self.walk)] if self.walk else []
         parts += [Observation(crops=(crop,)) for crop in self.crops]

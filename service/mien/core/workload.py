@@ -88,7 +88,7 @@ class Work:
         self._workload, self._limits, self._lock = workload, limits, threading.RLock()
         self._pixels, self._heavy, self._abandoned = 0, False, False
 
-    def __enter__(self) -> "Work":
+    def __enter__(self) -> Work:
         self._token = _current.set(self)
         return self
 

@@ -39,7 +39,7 @@ class Build:
     period: float  # frames per gait cycle
 
     @classmethod
-    def of(cls, person: int) -> "Build":
+    def of(cls, person: int) -> Build:
         low = (0.46, 0.8, 0.054, -0.08, 0.1, 0.28, 0.1, -0.02, 22)
         high = (0.56, 1.35, 0.072, 0.16, 0.7, 0.52, 0.6, 0.07, 30)
         return cls(*np.random.default_rng([1, person]).uniform(low, high))

@@ -79,7 +79,7 @@ class Embedder:
         return reference_values(self.manifest, output)
 
     @classmethod
-    def checked(cls, bundle: Bundle, threads: int) -> "Embedder":
+    def checked(cls, bundle: Bundle, threads: int) -> Embedder:
         """Only if it computes here what it computed where it was exported."""
         with trial_run(bundle.manifest):
             embedder = cls(bundle, threads)

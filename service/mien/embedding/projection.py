@@ -27,7 +27,7 @@ class Projection:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Projection":
+    def from_bytes(cls, content: bytes) -> Projection:
         return cls(**np.load(io.BytesIO(content)))
 
 

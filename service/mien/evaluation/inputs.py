@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
@@ -24,11 +23,8 @@ from mien.vision.intake import Intake
 from mien.vision.pictures import read_crop
 from mien.vision.silhouettes import gather
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_parallel(
+def in_parallel[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], label: str
 ) -> Iterator[Result]:
     """In order, with a progress bar. Working in batches bounds the memory."""
@@ -59,7 +55,7 @@ class CropReader:
                 return read_crop(file, Limits(), mask=labels)[0]
 
 
-def _or_skipped(
+def _or_skipped[Result](
     read: Callable[[Path], Result], path: Path, skipped: list[str] | None
 ) -> Result | None:
     """With a list to take the reason, an unusable file does not end the work."""

@@ -22,7 +22,7 @@ class Labelled:
     people: NDArray[Any]
     cameras: NDArray[Any]
 
-    def __getitem__(self, chosen: NDArray[Any]) -> "Labelled":
+    def __getitem__(self, chosen: NDArray[Any]) -> Labelled:
         vectors = {space: own[chosen] for space, own in self.vectors.items()}
         return Labelled(vectors, self.people[chosen], self.cameras[chosen])
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -16,7 +15,6 @@ from mien.store.database import Database, Write
 from mien.store.encoding import StoredInput, pack_vector
 from mien.store.tables import inputs, people, samples, state, vectors
 
-Result = TypeVar("Result")
 Models = set[tuple[str, str]]  # each a space and a fingerprint
 _KNOWN = sa.select(samples.c.id).where(
     samples.c.person == sa.bindparam("person"), samples.c.digest == sa.bindparam("digest")
@@ -86,7 +84,7 @@ class Enroller:
 
         return self.embed_then_write(new, store)
 
-    def embed_then_write(
+    def embed_then_write[Result](
         self, new: Sequence[NewSample], store: Callable[[Write], Result]
     ) -> Result:
         """Embedding is slow and holds no lock, so a model may be switched meanwhile: then again."""

@@ -135,7 +135,7 @@ class VectorIndex:
         with self._lock.read_lock():
             slots, vectors = self._vectors_at(np.flatnonzero(self._slots.alive)[-count:])
             columns = self._slots.samples[slots].tolist(), self._slots.people[slots].tolist()
-            return list(zip(map(Entry, *columns), vectors, strict=True))
+            return list(zip(map(Entry, *columns, strict=True), vectors, strict=True))
 
     def _nearest(
         self, query: Vectors, depth: int, only: Flags | None

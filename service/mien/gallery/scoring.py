@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_ndtr, ndtri
 
 from mien.core.spaces import Space
@@ -85,7 +86,7 @@ def _stretched(cosines: Vectors) -> Vectors:
     return np.asarray(np.arctanh(cosines.clip(-0.9999, 0.9999), dtype=np.float64))
 
 
-def _excess(z: Vectors, people: int, allowance: float) -> float:
+def _excess(z: NDArray[np.floating], people: int, allowance: float) -> float:
     """How far the runners-up lie above where strangers of their ranks are expected."""
     rivals = np.sort(z[: RIVALS + 1])[-2::-1]
     if not (count := len(rivals)):

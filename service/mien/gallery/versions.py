@@ -56,7 +56,7 @@ class Version:
         }
 
     @classmethod
-    def from_row(cls, row: Row, **more: Any) -> "Version":
+    def from_row(cls, row: Row, **more: Any) -> Version:
         projection = Projection.from_bytes(row.projection) if row.projection else None
         calibration = Calibration(**row.calibration)
         return cls(row.space, row.fingerprint, row.origin, calibration, projection, **more)

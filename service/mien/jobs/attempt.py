@@ -30,7 +30,7 @@ class Progress:
     def __call__(self, done: float) -> None:
         self.report(self.start + self.share * done)
 
-    def stage(self, start: float, end: float) -> "Progress":
+    def stage(self, start: float, end: float) -> Progress:
         return replace(
             self, start=self.start + self.share * start, share=self.share * (end - start)
         )

@@ -96,7 +96,11 @@ def upright_rgb(image: Image.Image, shrink: float = 1) -> Pixels:
     image.load()
     width, height = upright_size(image)
     deep = image.mode.startswith(("I", "F"))
-    white = white_level(max(_values(b).max() for _, b in _upright_bands(image))) if deep else None
+    white = (
+        white_level(max(float(_values(b).max()) for _, b in _upright_bands(image)))
+        if deep
+        else None
+    )
     to_srgb = _to_srgb(image)
     pixels = np.empty((height, width, 3), np.uint8)
     for top, band in _upright_bands(image):

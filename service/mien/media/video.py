@@ -130,7 +130,7 @@ class Video:
         yield from self._decode(stream, None)
 
     def _decode(
-        self, stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None"
+        self, stream: av.VideoStream, packet: av.Packet[av.VideoStream] | None
     ) -> list[av.VideoFrame]:
         try:
             frames = stream.decode(packet)

@@ -91,7 +91,7 @@ class Bundle:
         return self.manifest.fingerprint
 
     @classmethod
-    def from_files(cls, files: dict[str, bytes]) -> "Bundle":
+    def from_files(cls, files: dict[str, bytes]) -> Bundle:
         try:
             manifest = Manifest.model_validate_json(files.get(MANIFEST, b""))
         except ValidationError as error:
@@ -108,13 +108,13 @@ class Bundle:
         return cls(manifest, {name: files[name] for name in hashes})
 
     @classmethod
-    def load(cls, folder: Path) -> "Bundle":
+    def load(cls, folder: Path) -> Bundle:
         return cls.from_files(
             {n: (folder / n).read_bytes() for n in FILES if (folder / n).is_file()}
         )
 
     @classmethod
-    def from_archive(cls, file: IO[bytes], limits: Limits) -> "Bundle":
+    def from_archive(cls, file: IO[bytes], limits: Limits) -> Bundle:
         with open_archive(file, limits) as entries:
             return cls.from_files(
                 {e.path.name: e.open().read() for e in entries if e.path.name in FILES}

@@ -68,7 +68,7 @@ def import_network(
         )
         session = ForeignSession(files, preprocessing, 1)
         vector = unit(session.run(reference_picture(manifest)[None])[0])
-    except (BadInput, OSError):
+    except BadInput, OSError:
         raise
     except Exception as error:  # these libraries' errors share no base class
         raise BadInput(f"it is no ONNX or OpenVINO network that runs here ({error}).") from error

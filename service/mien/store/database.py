@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import command, config, migration, script
@@ -35,11 +35,10 @@ _NEXT_REVISION = (
     .returning(tables.state.c.revision)
 )
 
-Item = TypeVar("Item")
 Row = sa.Row[*tuple[Any, ...]]
 
 
-def in_chunks(items: Sequence[Item], size: int = 500) -> Iterator[Sequence[Item]]:
+def in_chunks[Item](items: Sequence[Item], size: int = 500) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -67,14 +66,14 @@ class Database:
         self._migrate()
 
     @classmethod
-    def open(cls, settings: Settings) -> "Database":
+    def open(cls, settings: Settings) -> Database:
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         if settings.database_url is None:
             return cls.at(settings.data / DATABASE_FILE)
         return cls(_postgres_url(settings.database_url.get_secret_value()))
 
     @classmethod
-    def at(cls, file: Path) -> "Database":
+    def at(cls, file: Path) -> Database:
         if not file.exists():  # touching an open SQLite file would drop this process's locks on it
             file.touch(mode=0o600)
         return cls(sa.URL.create("sqlite", database=str(file.resolve())))

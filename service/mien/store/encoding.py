@@ -23,7 +23,7 @@ class StoredInput:
     labels: bytes | None = None
 
     @classmethod
-    def of(cls, observation: Observation) -> "StoredInput":
+    def of(cls, observation: Observation) -> StoredInput:
         if observation.walk:
             return cls("gait", zlib.compress(observation.walk.silhouettes.tobytes(), 1))
         crop = observation.crops[0]

@@ -147,16 +147,6 @@ upcoming = sa.Table(
     sa.Column("projection", sa.LargeBinary),
 )
 
-# iLGaCo's memory: windows of stored walks, ranked within their person and covariate.
-exemplars = sa.Table(
-    "exemplars",
-    metadata,
-    _owned_by("sample", "samples.id", primary_key=True),
-    sa.Column("fingerprint", sa.Text, primary_key=True),
-    sa.Column("window", sa.Integer, primary_key=True),
-    _required("rank", sa.Integer),
-)
-
 # One record for every kind of job. What differs between the kinds is in `request` and `result`.
 jobs = sa.Table(
     "jobs",

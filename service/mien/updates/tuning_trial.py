@@ -41,7 +41,7 @@ class Marks:
     probes: Numbers  # which samples those are of
 
     @classmethod
-    def joined(cls, rounds: Sequence["Marks"]) -> "Marks":
+    def joined(cls, rounds: Sequence[Marks]) -> Marks:
         return cls(
             {group: Outcome.joined(marks.groups[group] for marks in rounds) for group in Group},
             np.concatenate([marks.precisions for marks in rounds]),
@@ -84,7 +84,10 @@ class TuningTrial(Trial):
     ) -> Judgement:
         """`blends` has each round's vectors. The other rounds choose the share for each."""
         unchanged = [self._marks(round_, before) for round_ in self.rounds]
-        tried = {share: list(map(self._marks, self.rounds, made)) for share, made in blends.items()}
+        tried = {
+            share: list(map(self._marks, self.rounds, made, strict=True))
+            for share, made in blends.items()
+        }
 
         def best_share(without: int | None = None) -> float:
             def merit(share: float) -> tuple[bool, int]:
@@ -92,7 +95,7 @@ class TuningTrial(Trial):
                     Marks.joined([marks for n, marks in enumerate(rounds) if n != without])
                     for rounds in (unchanged, tried[share])
                 )
-                return self._harm(old, new) is None, new.precisions.sum()
+                return self._harm(old, new) is None, int(new.precisions.sum())
 
             return max(tried, key=merit)
 

@@ -63,12 +63,12 @@ class Outcome:
     stranger_scores: Vectors
 
     @classmethod
-    def joined(cls, outcomes: Iterable["Outcome"]) -> "Outcome":
+    def joined(cls, outcomes: Iterable[Outcome]) -> Outcome:
         fields = zip(*(vars(outcome).values() for outcome in outcomes), strict=True)
         return cls(*(np.concatenate(field) for field in fields))
 
     @classmethod
-    def against_all(cls, rounds: Sequence["Outcome"]) -> "Outcome":
+    def against_all(cls, rounds: Sequence[Outcome]) -> Outcome:
         """The same probes met other rivals in each round. To be first, one must win them all."""
         ranks = 1 + np.sum([outcome.ranks - 1 for outcome in rounds], 0)
         strangers = np.concatenate([outcome.stranger_scores for outcome in rounds])

@@ -29,10 +29,10 @@ class Detections(NamedTuple):
     chances: NDArray[np.float32]
     wholeness: NDArray[np.float32]  # the chance that a whole body shows, and not a part
 
-    def only(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Detections":
+    def only(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> Detections:
         return Detections(*(column[which] for column in self))
 
-    def moved(self, scale: ArrayLike, offset: ArrayLike = (0, 0)) -> "Detections":
+    def moved(self, scale: ArrayLike, offset: ArrayLike = (0, 0)) -> Detections:
         """Both are across and down."""
         return self._replace(
             boxes=corners(np.add(self.boxes.reshape(-1, 2) * np.asarray(scale), offset))

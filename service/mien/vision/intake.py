@@ -143,7 +143,7 @@ class Intake:
         return people_in_picture(file, self.limits, self.detector, self.parser), size
 
     def people_in_video(
-        self, video: "Video", most_frames: int, on_time: Callable[[float], None] = lambda _: None
+        self, video: Video, most_frames: int, on_time: Callable[[float], None] = lambda _: None
     ) -> Iterator[Observation]:
         from mien.vision.footage import Networks, people_in_video  # PyAV and SciPy load slowly
 

@@ -58,7 +58,7 @@ class Tracker:
         for track in self.tracks:
             track.motion.predict(time - self._time, camera_shift)
         self._time, look_of = time, cache(look_of)
-        clarity: Values = found.clarity * np.where(found.wholeness >= WHOLE, 1, 0.5)
+        clarity: Values = np.where(found.wholeness >= WHOLE, 1, 0.5) * found.clarity.astype(float)
         roughness = 2 - clarity
         worth = self._by_motion(found, roughness)
         worth += self._by_look(worth, clarity, colours, look_of)

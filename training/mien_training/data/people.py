@@ -1,13 +1,10 @@
 """Sampling by person."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from mien.core.errors import BadInput
-
-Item = TypeVar("Item")
 
 
 def held_back(people: Sequence[str], count: int) -> set[str]:
@@ -46,6 +43,6 @@ class PersonSampler:
                 yield int(person), groups[group][random.integers(len(groups[group]))]
 
 
-def subset(items: Sequence[Item], count: int) -> list[Item]:
+def subset[Item](items: Sequence[Item], count: int) -> list[Item]:
     """The same random choice every time."""
     return [items[number] for number in np.random.default_rng(0).permutation(len(items))[:count]]

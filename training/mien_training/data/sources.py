@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from mien.core.errors import BadInput
 from mien.evaluation.gait_sets import GAIT_SETS, Recording
@@ -12,12 +11,9 @@ from mien.evaluation.image_sets import IMAGE_SETS, Shot
 from mien_training.data.people import held_back
 from mien_training.run import Run
 
-Item = TypeVar("Item", Shot, Recording)
-Found = TypeVar("Found")
-
 
 @dataclass(frozen=True)
-class Split(Generic[Item]):
+class Split[Item: (Shot, Recording)]:
     train: list[Item]
     validation_sets: list[list[Item]]  # one for each data set that names its people
 
@@ -26,7 +22,9 @@ class Split(Generic[Item]):
         return [item for items in self.validation_sets for item in items]
 
 
-def _split(sets: Sequence[Sequence[Item]], validation_people: int) -> Split[Item]:
+def _split[Item: (Shot, Recording)](
+    sets: Sequence[Sequence[Item]], validation_people: int
+) -> Split[Item]:
     split: Split[Item] = Split([], [])
     for number, items in enumerate(sets):
         if number:  # two sets may use one id for two people
@@ -43,7 +41,7 @@ def _split(sets: Sequence[Sequence[Item]], validation_people: int) -> Split[Item
     return split
 
 
-def _read(readers: Mapping[str, Callable[[Path], Found]], run: Run) -> list[Found]:
+def _read[Found](readers: Mapping[str, Callable[[Path], Found]], run: Run) -> list[Found]:
     if any(source.layout not in readers for source in run.sources):
         raise BadInput(f"A {run.recipe.kind} recipe takes the layouts {', '.join(readers)}.")
     return [readers[source.layout](source.folder) for source in run.sources]

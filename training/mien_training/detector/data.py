@@ -52,7 +52,9 @@ def completed_photos(run: Run, recipe: DetectorRecipe) -> dict[str, list[BoxedPh
 
 
 def _completed(photos: Sequence[BoxedPhoto], cache: Path) -> list[BoxedPhoto]:
-    return list(map(completed, photos, remembered(cache, partial(teacher_finds, photos))))
+    return list(
+        map(completed, photos, remembered(cache, partial(teacher_finds, photos)), strict=True)
+    )
 
 
 def cutouts(crops: Iterable[Pixels], parser: Parser) -> list[Cutout]:

@@ -62,23 +62,25 @@ class Scenes:
 
     def _photo(self, random: Generator) -> BoxedPhoto:
         photos: Sequence[BoxedPhoto] = self.sets[random.choice(len(self.sets), p=self.shares)]
-        return photos[random.integers(len(photos))]
+        return photos[int(random.integers(len(photos)))]
 
     def _mosaic(self, random: Generator) -> BoxedPhoto:
         pixels, people, wholeness, unsure = np.empty((SIDE, SIDE, 3), np.uint8), [], [], []
         several = random.random() < 0.55
-        cuts = ([0, random.integers(100, SIDE - 100), SIDE] if several else [0, SIDE] for _ in "xy")
+        cuts = (
+            [0, int(random.integers(100, SIDE - 100)), SIDE] if several else [0, SIDE] for _ in "xy"
+        )
         for (left, right), (top, bottom) in product(*map(pairwise, cuts)):
             tile = _tile(random, self._photo(random), right - left, bottom - top)
             pixels[top:bottom, left:right] = tile.pixels
-            people.append(tile.people + corners([left, top] * 2))
+            people.append(np.add(tile.people, corners([left, top] * 2)))
             wholeness.append(tile.wholeness)
-            unsure.append(tile.unsure + corners([left, top] * 2))
+            unsure.append(np.add(tile.unsure, corners([left, top] * 2)))
         return BoxedPhoto(pixels, np.vstack(people), np.hstack(wholeness), np.vstack(unsure))
 
     def _with_one_more(self, random: Generator, scene: BoxedPhoto, height: float) -> BoxedPhoto:
         """Often beside the last one, as people walk. The scene's pixels change in place."""
-        cutout = self.cutouts[random.integers(len(self.cutouts))]
+        cutout = self.cutouts[int(random.integers(len(self.cutouts)))]
         if random.random() < DRAWN:
             cutout = _drawn(random)
         shown = (
@@ -180,6 +182,6 @@ def _filmed(random: Generator, pixels: Pixels) -> Pixels:
         pixels = cameras.darken(random, pixels)
     if random.random() < 0.3:
         side = round(SIDE / _log_uniform(random, 1.1, 2.5))
-        small = np.asarray(cv2.resize(pixels, (side, side)))
+        small = np.asarray(cv2.resize(pixels, (side, side)), np.uint8)
         pixels = resize(cameras.jpeg(small, int(random.integers(30, 90))), SIDE, SIDE)
     return pixels

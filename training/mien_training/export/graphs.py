@@ -57,7 +57,7 @@ class GaitGraph(nn.Module):
         self.dimensions = project.out_features if project else network.parts * network.channels
 
     @classmethod
-    def restored(cls, network: SetNetwork, weights: dict[str, Tensor]) -> "GaitGraph":
+    def restored(cls, network: SetNetwork, weights: dict[str, Tensor]) -> GaitGraph:
         """From a bundle's trainable weights."""
         matrix = weights.get("project.weight")
         project = None if matrix is None else nn.Linear(*matrix.T.shape)

@@ -15,7 +15,7 @@ class LabelledWalk:
     person: int  # the classifier's output
     covariate: str
 
-    def windows(self) -> list["Window"]:
+    def windows(self) -> list[Window]:
         return [Window(self, number) for number in range(len(windows(len(self.silhouettes))))]
 
 

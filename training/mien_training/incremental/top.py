@@ -31,13 +31,13 @@ class Top(nn.Module):
         super().__init__()
         self.layers, self.project = layers, project.requires_grad_(False)
 
-    def train(self, mode: bool = True) -> "Top":
+    def train(self, mode: bool = True) -> Top:
         return super().train(False)  # a gallery is too small to give the neck new statistics
 
     def forward(self, pooled: Tensor) -> Tensor:
         return F.normalize(self.project(self.layers(pooled)))
 
-    def blended(self, tuned: "Top", share: float) -> "Top":
+    def blended(self, tuned: Top, share: float) -> Top:
         """Its weights, moved that share of the way to the tuned ones."""
         blend = copy.deepcopy(self)
         with torch.no_grad():

@@ -29,10 +29,10 @@ class Photo:
         x, _, width, _ = self.box
         return max(self.pixels[:, :x], self.pixels[:, x + width :], key=lambda side: side.shape[1])
 
-    def resized(self, height: int, width: int) -> "Photo":
+    def resized(self, height: int, width: int) -> Photo:
         return Photo(resize(self.pixels, height, width), resize_labels(self.parts, height, width))
 
-    def window(self, x: float, y: float, columns: float, rows: float, lean: float = 0) -> "Photo":
+    def window(self, x: float, y: float, columns: float, rows: float, lean: float = 0) -> Photo:
         """The part around (x, y), at twice the parser's size. Negative columns mirror it."""
         height, width = SHARP_SIZE
         shear = lean * rows / height

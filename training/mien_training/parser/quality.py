@@ -27,6 +27,6 @@ def parser_figures(parser: Parser, ccp: Path) -> dict[str, float]:
     for name, parts in GROUPS.items():
         wanted, found = np.isin(truth, parts), np.isin(likeliest, parts)
         figures[f"{name} IoU, held-back CCP"] = float(
-            (wanted & found).sum() / max((wanted | found).sum(), 1)
+            (wanted & found).sum() / max(int((wanted | found).sum()), 1)
         )
     return figures

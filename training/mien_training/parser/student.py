@@ -49,7 +49,7 @@ def taught_photos(
         train_teacher(ccp, pascal, recipe.teacher_steps, recipe.seed, run / TEACHER)
         return list(label(run / TEACHER, pictures, [photo.parts for photo in pascal]))
 
-    photos = list(map(Photo, pictures, remembered(run / "taught.npz", teach)))
+    photos = list(map(Photo, pictures, remembered(run / "taught.npz", teach), strict=True))
     found = [p for p in photos[len(pascal) :] if p.box[3] > LEAST_HEIGHT * len(p.parts)]
     return photos[: len(pascal)], found
 

@@ -10,6 +10,7 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    op.drop_table("exemplars")  # each `ilgaco` job now picks its memory from the stored vectors
     op.add_column("jobs", sa.Column("ended_at", sa.DateTime()))
     op.create_table(
         "footage",
