@@ -10,7 +10,7 @@ from mien_training.weights import trainable_weights
 
 RATE_SHARE = 0.15  # of the rate that trained the model
 EPOCHS = 10
-# The shipped models were trained in batches that only a GPU gets through. --set lifts these.
+# A model may have been trained in batches that only a GPU gets through. --set lifts these.
 LIMITS = {"people_per_batch": 12, "samples_per_person": 4, "outfits": 1, "batch": 16}
 
 
