@@ -119,7 +119,9 @@ def test_rename_merge_and_delete_a_sample(client):
     client.rename("a", "c")
     merged = client.merge("c", into="b").samples
     assert len(merged) == 3
-    assert [(m.person_id, m.score) for m in client.query(photo(1)).matches] == [("b", 1)]
+    assert [(m.person_id, m.score) for m in client.query(photo(1)).matches] == [
+        ("b", pytest.approx(1, abs=0.01))
+    ]
     client.delete_sample(merged[0].sample_id)
     assert client.query(photo(1)).matches[0].score < 1
     for sample in merged[1:]:

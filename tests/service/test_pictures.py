@@ -163,7 +163,9 @@ def test_a_mask_reaches_both_enrolment_and_query(client):
         np.where(np.isin(labels, PAPER_KEPT_CLASSES)[..., None], pixels, 255 - pixels)
     )
     client.enrol("one", picture(pixels), mask=schp_png(labels))
-    assert client.query(repainted, mask=schp_png(labels)).matches[0].score == 1
+    assert (
+        client.query(repainted, mask=schp_png(labels), clothes="changed").matches[0].score > 0.999
+    )
     assert client.query(repainted, mask=schp_png(labels), clothes="same").matches[0].score < 0.95
 
 

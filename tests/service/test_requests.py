@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from mien.models.bundle import SHIPPED, Bundle
 from tests.support.files import photo, walk, write_tree
 
 FILE = {"files": {"file": photo(1)}}
@@ -52,8 +53,10 @@ def test_embed_gives_the_vectors_that_a_search_compares(server, client, tmp_path
     probe = client.embed(photo(1, shot=1))
     for cue, clothes in (("clothes", "same"), ("body", "changed")):
         answer = client.query(photo(1, shot=1), clothes=clothes)
-        score = np.dot(enrolled["vectors"][cue], probe.vectors[cue])
-        assert score == pytest.approx(answer.matches[0].score, abs=1e-3)
+        strangers = Bundle.load(SHIPPED / clothes).manifest.calibration
+        likeness = np.arctanh(np.dot(enrolled["vectors"][cue], probe.vectors[cue]))
+        z = (likeness - strangers.mean - strangers.shift) / strangers.std
+        assert answer.matches[0].score == pytest.approx(np.tanh(z / 6), abs=1e-3)
         assert probe.model_versions[cue] == answer.model_version
     printed = json.loads(server.run("embed", write_tree(tmp_path, {"a": walk(1)}) / "a").stdout)
     assert list(printed["vectors"]) == ["gait"]

@@ -258,7 +258,7 @@ def test_erasure_and_expiry_empty_every_table(store):
         tables.former_names,
         tables.job_samples,
     )
-    assert [count(store, table) for table in holders] == [0] * 8
+    assert [count(store, table) for table in holders] == [0] * len(holders)
 
 
 def test_erased_bytes_leave_the_files(tmp_path):

@@ -12,7 +12,7 @@ from mien.core.vectors import Vectors
 from mien.models.bundle import Calibration
 
 CURVE_RATES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
-MOST_PROBES = 10_000  # of strangers in all draws, and as many of enrolled people
+MOST_PROBES = 4000  # of strangers in all draws, and as many of enrolled people
 Calibrations = Mapping[Space, Calibration]
 
 

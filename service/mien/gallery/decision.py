@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri_exp
 
 from mien.core.spaces import CUE_OF, Space
+from mien.embedding.calibration import deviate
 from mien.gallery.index import Nearest, VectorIndex
 from mien.gallery.scoring import RIVALS, Probe, Scorer
 from mien.gallery.slots import Entry
@@ -18,7 +18,7 @@ from mien.schemas import Clothes, Cue, Reason
 WEIGHTS: dict[Space, float] = {"same": 1, "changed": 0.6, "gait": 1}
 AIM = 0.7  # of the allowed rate, since a tail fitted to few people tends to be too thin
 SCALE = 6  # a score is tanh(z / SCALE)
-AMBIGUOUS_Z = 0.2
+AMBIGUOUS = 0.025  # between the best two scores
 SPEAKS = 0.05  # a cue speaks for a match if so few strangers would score as high with that person
 
 
@@ -41,8 +41,8 @@ class Hit(NamedTuple):
 class Support(NamedTuple):
     """Of one probe for one person."""
 
-    strength: float  # log(weight / p)
-    log_p: float
+    strength: float  # weight / p
+    p: float
     sample: int
     space: Space
 
@@ -55,13 +55,13 @@ class Ranked:
     cues: list[Cue]
 
 
-def _score(z: float) -> float:
-    return round(math.tanh(z / SCALE), 5)
+def _score(p: float) -> float:
+    return round(math.tanh(deviate(p) / SCALE), 5)
 
 
 def threshold(stranger_rate: float, people: int) -> float:
     """Each person gives a stranger one chance."""
-    return _score(-ndtri_exp(math.log(AIM * stranger_rate / max(people, 1))))
+    return _score(AIM * stranger_rate / max(people, 1))
 
 
 def _shares(probes: Sequence[Probe]) -> list[float]:
@@ -80,18 +80,16 @@ def _support(
     support = defaultdict[int, list[Support]](list)
     for (probe, nearest), share in zip(found, _shares([probe for probe, _ in found]), strict=True):
         beside = [p.vector for theirs in companions for p in theirs if p.space == probe.space]
-        log_p = scorers[probe.space].log_p(probe.vector, nearest, beside)
-        columns = nearest.people.tolist(), log_p.tolist(), nearest.samples.tolist()
+        p_values = scorers[probe.space].p_values(probe.vector, nearest, beside)
+        columns = nearest.people.tolist(), p_values, nearest.samples.tolist()
         for person, own, sample in zip(*columns, strict=True):
-            support[person].append(Support(math.log(share) - own, own, sample, probe.space))
+            support[person].append(Support(share / own, own, sample, probe.space))
     return {person: sorted(terms, reverse=True) for person, terms in support.items()}
 
 
-def _fused_z(terms: Sequence[Support]) -> float:
+def _fused_score(terms: Sequence[Support]) -> float:
     """Of the weighted harmonic mean of the p-values, which the least of them rules."""
-    strongest = terms[0].strength
-    total = strongest + math.log(sum(math.exp(term.strength - strongest) for term in terms))
-    return float(-ndtri_exp(min(-total, -1e-9)))
+    return _score(min(1 / sum(term.strength for term in terms), 1 - 1e-9))
 
 
 def decide(
@@ -110,15 +108,15 @@ def decide(
         return Ranked([], bar, "poor_input" if poor else "nothing_to_compare", [])
 
     support = _support(scorers, found, companions)
-    z = {person: _fused_z(terms) for person, terms in support.items()}
-    first, *others = order = sorted(z, key=z.__getitem__, reverse=True)
-    hits = [Hit(support[p][0].sample, p, _score(z[p])) for p in order[: question.top_k]]
+    scores = {person: _fused_score(terms) for person, terms in support.items()}
+    first, *others = order = sorted(scores, key=scores.__getitem__, reverse=True)
+    hits = [Hit(support[p][0].sample, p, scores[p]) for p in order[: question.top_k]]
     if poor or hits[0].score < bar:
         return Ranked(hits, bar, "poor_input" if poor else "below_threshold", [])
     strongest, *weaker = support[first]
-    speaking = [strongest, *(term for term in weaker if term.log_p < math.log(SPEAKS / people))]
+    speaking = [strongest, *(term for term in weaker if term.p < SPEAKS / people)]
     cues = list(dict.fromkeys(CUE_OF[term.space] for term in speaking))
-    tied = others and z[first] - z[others[0]] < AMBIGUOUS_Z
+    tied = others and scores[first] - scores[others[0]] < AMBIGUOUS
     return Ranked(hits, bar, "ambiguous" if tied else None, cues)
 
 

@@ -94,7 +94,8 @@ class VectorIndex:
         with self._lock.read_lock():
             allowed = self._slots.matching(camera=camera, covariate=covariate)
             if without:
-                allowed = allowed & ~np.isin(self._slots.samples, without)
+                allowed, left_out = allowed.copy(), self._slots.find(without)
+                allowed[left_out[left_out >= 0]] = False
             available = int(np.count_nonzero(allowed))
             only = allowed if available < len(allowed) else None
             depth = people * (2 + self.samples // max(self.people, 1))

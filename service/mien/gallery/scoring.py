@@ -4,21 +4,24 @@ A likeness is measured as z, the strangers' standard deviations above their mean
 has the method.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import log_ndtr, ndtri
 
 from mien.core.spaces import Space
 from mien.core.vectors import Vectors, unit
+from mien.embedding.calibration import deviate
 from mien.gallery.index import Nearest, VectorIndex
 from mien.models.bundle import Calibration
 
 RIVALS = 9
-TRUSTED_RIVALS = 2  # so many weigh as much as the bundle's allowance for a poor camera
+TRUSTED_RIVALS = 1  # so many weigh as much as the bundle's allowance for a poor camera
 MEAN_SHARE = 0.3  # of a likeness; the rest is the best sample's
+HIGHEST_Z = 35  # a float holds no smaller chance
+ALIKE = 1 - 1e-6  # the cosine of two copies, at float32's precision
 Z_PER_LOG_SAMPLE = 0.1  # more samples give a stranger more chances
 
 
@@ -37,15 +40,18 @@ class Scorer:
     index: VectorIndex
     calibration: Calibration
 
-    def log_p(self, query: Vectors, nearest: Nearest, companions: Sequence[Vectors]) -> Vectors:
+    def p_values(
+        self, query: Vectors, nearest: Nearest, companions: Sequence[Vectors]
+    ) -> list[float]:
         """A likeness must be rare both for one pair of people, and among this gallery's."""
         z = self._z(_likeness(query, nearest)) - Z_PER_LOG_SAMPLE * np.log(nearest.counts)
         allowance = self.calibration.shift / self.calibration.std
         as_pair = z - np.maximum(allowance, self._of_companions(nearest, companions))
-        among_rivals = z - _excess(z, nearest.among, allowance)
-        return np.asarray(
-            np.maximum(log_ndtr(-as_pair) - np.log(nearest.among), log_ndtr(-among_rivals))
-        )
+        among_rivals = z - _excess(z[: RIVALS + 1].tolist(), nearest.among, allowance)
+        return [
+            max(_tail(pair) / nearest.among, _tail(rivals))
+            for pair, rivals in zip(as_pair.tolist(), among_rivals.tolist(), strict=True)
+        ]
 
     def _z(self, likeness: Vectors) -> Vectors:
         return (likeness - self.calibration.mean) / self.calibration.std
@@ -64,18 +70,14 @@ def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
     Where the best samples all differ from their owners' means in one way, a coat or a camera has
     drawn them to the query. That direction is taken out first.
     """
-    shared = (nearest.vectors - nearest.means)[: RIVALS + 1].sum(0)
-    trust = _trust(min(len(nearest.people) - 1, RIVALS))
-    shared /= max(float(np.linalg.norm(shared)), 1e-3)
-    rows = unit(np.vstack([query, nearest.vectors, nearest.means]))
-    plain, without = map(_blend, (rows, unit(rows - np.outer(trust * (rows @ shared), shared))))
-    return np.asarray(without + (plain - without)[: RIVALS + 1].mean())  # at the calibrated level
-
-
-def _blend(rows: Vectors) -> Vectors:
-    """The query, then the best samples, then the means."""
-    best, mean = _stretched(rows[1:] @ rows[0]).reshape(2, -1)
-    return np.asarray(best + MEAN_SHARE * (mean - best))
+    count = min(len(nearest.people), RIVALS + 1)
+    shared = (nearest.vectors[:count] - nearest.means[:count]).sum(0)
+    shared *= (_trust(count - 1) / max(float(shared @ shared), 1e-6)) ** 0.5
+    rows = np.concatenate([query[None], nearest.vectors, nearest.means])
+    both = unit(np.stack([rows, rows - (rows @ shared)[:, None] * shared]))
+    best, mean = _stretched(np.vecdot(both[:, 1:], both[:, :1])).reshape(2, 2, -1).swapaxes(0, 1)
+    plain, without = best + MEAN_SHARE * (mean - best)
+    return np.asarray(without + (plain - without)[:count].sum() / count)  # at the calibrated level
 
 
 def _trust(rivals: int) -> float:
@@ -83,14 +85,15 @@ def _trust(rivals: int) -> float:
 
 
 def _stretched(cosines: Vectors) -> Vectors:
-    return np.asarray(np.arctanh(cosines.clip(-0.9999, 0.9999), dtype=np.float64))
+    return np.asarray(np.arctanh(np.clip(cosines, -ALIKE, ALIKE, dtype=np.float64)))
 
 
-def _excess(z: NDArray[np.floating], people: int, allowance: float) -> float:
+def _tail(z: float) -> float:
+    return math.erfc(min(z, HIGHEST_Z) / math.sqrt(2)) / 2
+
+
+def _excess(z: list[float], people: int, allowance: float) -> float:
     """How far the runners-up lie above where strangers of their ranks are expected."""
-    rivals = np.sort(z[: RIVALS + 1])[-2::-1]
-    if not (count := len(rivals)):
-        return allowance
-    ranks = np.arange(2, count + 2)
-    expected = -ndtri((ranks - 0.375) / (people + 0.25))  # Blom's order statistics
-    return allowance + (float(np.median(rivals - expected)) - allowance) * _trust(count)
+    ranked = enumerate(sorted(z, reverse=True)[1:], 2)
+    above = [own - deviate((rank - 0.375) / (people + 0.25)) for rank, own in ranked]  # Blom's
+    return allowance + (median(above) - allowance) * _trust(len(above)) if above else allowance

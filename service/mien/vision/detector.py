@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mien.core.box import Corners, areas, corners, shared_areas
+from mien.core.box import Corners, areas, corners, overlaps, shared_areas
 from mien.core.pixels import Pixels
 from mien.media.resizing import resize
 from mien.models.session import Session
@@ -19,6 +19,7 @@ CERTAIN, CONFIRMING = 0.65, 0.45  # under the first, a closer look must give the
 FILLS = 0.5  # of a crop's height
 WHOLE = 0.3  # the least chance of a whole body
 SAME_BOX, INSIDE = 0.55, 0.9  # IoU; and a box's share that lies within a likelier one
+VOTING, SAME_HEAD = 0.65, 0.12  # IoU; and body heights between the tops of two boxes
 CROP_ROWS, CROP_MARGIN = 104, 12
 
 
@@ -105,10 +106,22 @@ class Detector:
 
 
 def _without_repeats(found: Detections) -> Detections:
-    """Non-maximum suppression. A part of someone who is found whole is a repeat too."""
+    """Non-maximum suppression, in which the boxes of one person vote on its edges."""
     extents = np.c_[found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]]
-    kept = cv2.dnn.NMSBoxes(extents.tolist(), found.chances.tolist(), 0, SAME_BOX)
-    found = found.only(np.asarray(kept, np.intp))
-    within = np.tril(shared_areas(found.boxes, found.boxes), -1) / areas(found.boxes)[:, None]
+    numbers = cv2.dnn.NMSBoxes(extents.tolist(), found.chances.tolist(), 0, SAME_BOX)
+    kept = found.only(np.asarray(numbers, np.intp))
+    votes = (overlaps(kept.boxes, found.boxes) > VOTING) * found.chances**2
+    kept = kept._replace(boxes=corners(votes @ found.boxes / votes.sum(1, keepdims=True)))
+    return kept.only(~_nested(kept))
+
+
+def _nested(found: Detections) -> NDArray[np.bool_]:
+    """A part of someone likelier, or a tighter or looser box around them."""
+    boxes, sizes = found.boxes, areas(found.boxes)
+    shared = np.tril(shared_areas(boxes, boxes), -1)  # with each likelier one
     doubtful = (found.wholeness < WHOLE) | (found.chances < LIKELY)
-    return found.only(~((within.max(1, initial=0) > INSIDE) & doubtful))
+    part = (shared > INSIDE * sizes[:, None]) & doubtful[:, None]
+    crowns = np.c_[(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 1]]
+    apart = np.linalg.norm(crowns[:, None] - crowns, axis=2) / (boxes[:, 3] - boxes[:, 1])
+    same_head = (shared > INSIDE * np.minimum.outer(sizes, sizes)) & (apart < SAME_HEAD)
+    return np.asarray((part | same_head).any(1))
