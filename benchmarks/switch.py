@@ -56,7 +56,7 @@ def fill(settings, count):
             for person in range(min(DRAWN_PEOPLE, count // PER_PERSON))
             for shot in range(PER_PERSON)
         )
-        drawn = [enroller.prepare(Observation(crops=(crop,)), None, None) for crop in crops]
+        drawn = [enroller.prepare(Observation(crops=(crop,)), None, None)[0] for crop in crops]
         for first in range(0, count, PER_PERSON):
             numbers = range(first, first + PER_PERSON)
             own = [dataclasses.replace(drawn[n % len(drawn)], digest=str(n)) for n in numbers]

@@ -77,6 +77,17 @@ def test_a_cue_that_has_changed_does_not_drag_the_other_down():
     assert both.cues == ["clothes", "body"]
 
 
+def test_enrolled_coats_do_not_draw_the_coats_of_others():
+    (people, vectors), (sought, probes) = enrolled_and_sought(40)
+    coat, taught, others = 0.9 * np.eye(64)[0], people < 20, sought >= 20
+    gallery = np.append(people, people[taught]), np.vstack([vectors, unit(vectors[taught] + coat)])
+    in_coats = unit(probes[others] + coat)
+    by_cosine = gallery[0][(in_coats @ gallery[1].T).argmax(1)] == sought[others]
+    sides = labelled(*gallery, 0), labelled(sought[others], in_coats, 1)
+    right = [first for first, _, _ in answers(*sides, {"same": PRIOR}, 0.01)]
+    assert by_cosine.mean() < 0.6 and np.mean(right) > 0.85
+
+
 def test_companions_who_score_as_high_show_that_the_camera_is_to_blame():
     people, vectors = population(7, 4, 1, shift=1.2)
     scorers = {"same": Scorer(filled(people[:1], vectors[:1]), PRIOR)}

@@ -19,6 +19,7 @@ from mien.embedding.windows import windows
 from mien.models.bundle import SHIPPED, Bundle
 from mien.vision.intake import Intake
 from mien.vision.silhouettes import silhouette
+from tests.support.covariates import plain_walk
 from tests.support.files import frame_files, npy, photo, picture, tarred, video, walk, zipped
 
 RAW = walk_silhouettes(1, 30)
@@ -229,3 +230,10 @@ def test_several_walkers_need_a_box(client):
     boxes = sorted(refusal.value.members["boxes"])
     assert [client.query(both, box=box).matches[0].person_id for box in boxes] == ["2", "3"]
     assert client.query(both, box=(320, 0, 320, 240)).matches[0].person_id == "3"
+
+
+@pytest.mark.parametrize("person", range(3))
+def test_aligned_frames_may_face_either_way(client, person):
+    frames = np.load(io.BytesIO(plain_walk(person, 0)))
+    left, right = (client.embed(npy(f)).vectors["gait"] for f in (frames, frames[:, :, ::-1]))
+    assert np.dot(left, right) > 0.97

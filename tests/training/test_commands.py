@@ -77,8 +77,8 @@ def test_an_image_model_goes_from_schp_masks_to_a_running_service(pictures, tmp_
     server = start()
     server.client.enrol("one", photo(1))
     version = server.run("models", "install", bundle, "--force").stdout.split()[0]
-    answer = server.client.query(photo(1))
-    assert (answer.model_version, answer.matches[0].score > 0.999) == (version, True)
+    answer = server.client.query(photo(1), clothes="changed")
+    assert (answer.model_version, answer.matches[0].score > 0.98) == (version, True)
 
 
 def test_a_student_learns_its_teachers_embedding(pictures, tmp_path):

@@ -225,3 +225,13 @@ def test_muon_keeps_a_gradients_directions_and_evens_out_their_sizes(shape):
     sizes = rotated.diagonal()
     assert torch.allclose(rotated, sizes.diag(), atol=0.01)
     assert 0.6 < sizes.min() <= sizes.max() < 1.3
+
+
+def test_a_rough_twin_is_drawn_to_its_clean_walk_and_not_the_reverse():
+    settings = Loss(identity_weight=0, triplet_weight=0, twin_weight=1)
+    classifier = losses.PartClassifier(1, 2, 2, 0)
+    objective = losses.TwinObjective(nn.Identity(), classifier, losses.batch_hard_triplet, settings)
+    features = torch.tensor([[[1.0, 0]], [[0, 1]], [[1, 1]]], requires_grad=True)
+    (loss := objective(1, features, torch.tensor([0, 1, 1]), torch.tensor([1]))).backward()
+    assert loss.item() == pytest.approx(1 - 0.5**0.5)
+    assert features.grad.abs().sum((1, 2)).bool().tolist() == [False, False, True]

@@ -8,7 +8,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from mien_training.networks.finder import FinderNetwork
 from safetensors.torch import load
 
 from mien.core.observation import Crop
@@ -25,7 +24,8 @@ from mien_training.data.backgrounds import Backgrounds
 from mien_training.data.crops import ParsedCrop
 from mien_training.data.image_batches import ImageBatches
 from mien_training.data.outlines import NECK, other_outline
-from mien_training.export.graphs import FinderGraph, GaitGraph, ImageGraph, ParserGraph
+from mien_training.export.graphs import DetectorGraph, GaitGraph, ImageGraph, ParserGraph
+from mien_training.networks.detector import DetectorNetwork
 from mien_training.networks.gait import gait_network
 from mien_training.networks.parser import ParserNetwork
 from mien_training.networks.reid import image_network
@@ -119,8 +119,10 @@ def test_each_shipped_bundles_trainable_weights_are_those_that_it_serves(name):
         graph = GaitGraph.restored(gait_network(recipe), weights)
         frames = np.load(io.BytesIO(plain_walk(1, 0)))
         feed = {"frames": frames, "windows": windows(len(frames))}
-    elif name in ("parser", "finder"):
-        graph = ParserGraph(ParserNetwork()) if name == "parser" else FinderGraph(FinderNetwork())
+    elif name == "parser":
+        graph = ParserGraph(ParserNetwork())
+    elif name == "detector":
+        graph = DetectorGraph(DetectorNetwork())
     else:
         matrix = weights.get("project.weight")
         project = None if matrix is None else torch.nn.Linear(*matrix.T.shape)

@@ -19,7 +19,7 @@ from mien.models.bundle import Calibration
 
 RIVALS = 9
 TRUSTED_RIVALS = 1  # so many weigh as much as the bundle's allowance for a poor camera
-MEAN_SHARE = 0.3  # of a likeness; the rest is the best sample's
+MEAN_SHARE = 1 / 3  # of a likeness; the rest is the best sample's
 HIGHEST_Z = 35  # a float holds no smaller chance
 ALIKE = 1 - 1e-6  # the cosine of two copies, at float32's precision
 Z_PER_LOG_SAMPLE = 0.1  # more samples give a stranger more chances
@@ -72,11 +72,12 @@ def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
     """
     count = min(len(nearest.people), RIVALS + 1)
     shared = (nearest.vectors[:count] - nearest.means[:count]).sum(0)
-    shared *= (_trust(count - 1) / max(float(shared @ shared), 1e-6)) ** 0.5
+    trust = _trust(count - 1)  # without rivals, only the calibrated likeness of two samples holds
+    shared *= (trust / max(float(shared @ shared), 1e-6)) ** 0.5
     rows = np.concatenate([query[None], nearest.vectors, nearest.means])
     both = unit(np.stack([rows, rows - (rows @ shared)[:, None] * shared]))
     best, mean = _stretched(np.vecdot(both[:, 1:], both[:, :1])).reshape(2, 2, -1).swapaxes(0, 1)
-    plain, without = best + MEAN_SHARE * (mean - best)
+    plain, without = best + trust * MEAN_SHARE * (mean - best)
     return np.asarray(without + (plain - without)[:count].sum() / count)  # at the calibrated level
 
 

@@ -17,7 +17,7 @@ from mien_training.recipe import Optimiser
 SNIPPET = (-2, 0, 2)  # frames around the one that is judged
 EVERY, NEIGHBOURS = 4, 10  # frames between votes, and the votes on each side that count
 LEAST_LOGIT = 0.5  # from the front it is hard to tell, and a walk is then left as it came
-STEPS, BATCH = 1200, 96
+STEPS_PER_WALK, MOST_STEPS, BATCH = 5, 1200, 96
 
 
 def mirrored(frames: Tensor) -> Tensor:
@@ -72,6 +72,7 @@ def learn_heading(walks: Sequence[Pixels]) -> Heading:
         )
         return [np.stack(list(snippets))]
 
+    steps = min(STEPS_PER_WALK * len(walks), MOST_STEPS)
     torch.manual_seed(0)
-    fit(objective := _Objective(), draw, STEPS, Optimiser(name="adamw", rate=8e-3))
+    fit(objective := _Objective(), draw, steps, Optimiser(name="adamw", rate=8e-3))
     return objective.heading
