@@ -22,7 +22,8 @@ TRUSTED_RIVALS = 1  # so many weigh as much as the bundle's allowance for a poor
 MEAN_SHARE = 1 / 3  # of a likeness; the rest is the best sample's
 HIGHEST_Z = 35  # a float holds no smaller chance
 ALIKE = 1 - 1e-6  # the cosine of two copies, at float32's precision
-Z_PER_LOG_SAMPLE = 0.1  # more samples give a stranger more chances
+# More samples give a stranger more chances: z for each log of them, alone and among rivals.
+Z_PER_LOG_SAMPLE = 0.25, 0.08
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ class Scorer:
         self, query: Vectors, nearest: Nearest, companions: Sequence[Vectors]
     ) -> list[float]:
         """A likeness must be rare both for one pair of people, and among this gallery's."""
-        z = self._z(_likeness(query, nearest)) - Z_PER_LOG_SAMPLE * np.log(nearest.counts)
+        trust, (alone, among) = _trust(len(nearest.people) - 1), Z_PER_LOG_SAMPLE
+        z = self._z(_likeness(query, nearest, trust))
+        z -= (alone + trust * (among - alone)) * np.log(nearest.counts)
         allowance = self.calibration.shift / self.calibration.std
         as_pair = z - np.maximum(allowance, self._of_companions(nearest, companions))
         among_rivals = z - _excess(z[: RIVALS + 1].tolist(), nearest.among, allowance)
@@ -64,7 +67,7 @@ class Scorer:
         return np.asarray(z.sum(1) / (len(companions) + 1))
 
 
-def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
+def _likeness(query: Vectors, nearest: Nearest, trust: float) -> Vectors:
     """atanh of the cosines with each person's best sample and with their mean.
 
     Where the best samples all differ from their owners' means in one way, a coat or a camera has
@@ -72,7 +75,6 @@ def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
     """
     count = min(len(nearest.people), RIVALS + 1)
     shared = (nearest.vectors[:count] - nearest.means[:count]).sum(0)
-    trust = _trust(count - 1)  # without rivals, only the calibrated likeness of two samples holds
     shared *= (trust / max(float(shared @ shared), 1e-6)) ** 0.5
     rows = np.concatenate([query[None], nearest.vectors, nearest.means])
     both = unit(np.stack([rows, rows - (rows @ shared)[:, None] * shared]))
@@ -82,7 +84,8 @@ def _likeness(query: Vectors, nearest: Nearest) -> Vectors:
 
 
 def _trust(rivals: int) -> float:
-    return rivals / (rivals + TRUSTED_RIVALS)
+    """Without rivals, only what was calibrated holds: the likeness of two samples."""
+    return 1 - TRUSTED_RIVALS / (min(rivals, RIVALS) + TRUSTED_RIVALS)
 
 
 def _stretched(cosines: Vectors) -> Vectors:
