@@ -26,7 +26,7 @@ from mien.vision.intake import Intake, digest_of
 
 LIMIT = "max_identify_seconds"
 MOST_WAITING = 20  # videos of one key
-WALK_FRAMES = 75  # of each appearance: three strides
+WALK_FRAMES = 50  # of each appearance: two strides
 RECENT = 24  # appearances, among which the next one's companions are sought
 
 
@@ -74,9 +74,8 @@ def identify_video(attempt: Attempt, intake: Intake, live: LiveGallery) -> None:
         attempt.progress(min(seconds / stated if stated else file.tell() / file.size, 0.99))
 
     claims, recent = [], deque[tuple[Observation, list[Probe]]](maxlen=RECENT)
-    walk_frames = (
-        WALK_FRAMES if searcher.served["gait"].index.samples else 0
-    )  # they are slow to cut
+    # Silhouettes are slow to cut, so only where they can be compared.
+    walk_frames = WALK_FRAMES if searcher.served["gait"].index.samples else 0
     for number, seen in enumerate(intake.people_in_video(video, walk_frames, report)):
         live.current()  # whoever was enrolled meanwhile is found too
         probes = searcher.probes(seen, question.clothes)

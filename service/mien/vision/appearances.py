@@ -11,7 +11,6 @@ from mien.vision.crops import LEAST_HEIGHT, SHARP_HEIGHT, crop_around, fault_of
 from mien.vision.detector import WHOLE, Detections
 from mien.vision.parser import Parser
 from mien.vision.segmentation import silhouette_in
-from mien.vision.silhouettes import Skip
 from mien.vision.walking import WalkCollector
 
 CROPS, SECONDS_APART = 3, 0.7
@@ -82,9 +81,9 @@ class Appearance:
 
     def _cut(self, frame: Frame, box: Box) -> None:
         if self._walks.wants(frame.seconds):
-            cutout = silhouette_in(frame.pixels, box, self._parser)
-            if not isinstance(cutout, Skip):
-                self._walks.add(frame.seconds, cutout._replace(repeats=frame.repeats))
+            self._walks.add(
+                frame.seconds, frame.repeats, silhouette_in(frame.pixels, box, self._parser)
+            )
 
     def _offer(self, frame: Frame, box: Box, quality: float, wholeness: float) -> None:
         """Keeps the best few crops, apart in time so that they show different poses."""

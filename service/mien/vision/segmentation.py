@@ -1,5 +1,8 @@
 """Cuts one person's silhouette out of a frame. It needs no background, so the camera may move."""
 
+from collections.abc import Callable
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -22,16 +25,21 @@ def _full_contrast(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.convertScaleAbs(pixels, alpha=gain, beta=-gain * darkest))
 
 
-def silhouette_in(frame: Pixels, box: Box, parser: Parser) -> Cutout | Skip:
+def silhouette_in(frame: Pixels, box: Box, parser: Parser) -> Callable[[], Cutout | Skip]:
+    """It keeps only the person's window, and runs the parser when it is called."""
     height = HEADROOM * box.height
     aspect = float(np.clip(1.35 * box.width / height, NARROWEST, WIDEST))
     centre = box.centre_x, box.y + box.height / 2
     window = cv2.getRectSubPix(frame, (round(aspect * height), round(height)), centre)
-    parsing = parser(_full_contrast(resize(np.asarray(window), *PARSER_SIZE)))
+    return partial(_cut, resize(np.asarray(window), *PARSER_SIZE), aspect, box, parser)
+
+
+def _cut(window: Pixels, aspect: float, box: Box, parser: Parser) -> Cutout | Skip:
+    parsing = parser(_full_contrast(window))
     mask = cv2.resize(parsing.chances[Part.BACKGROUND], (round(aspect * ROWS), ROWS)) < 0.5
     if mask.mean() < LEAST_AREA:
         return Skip.EMPTY
     body, _, _ = body_of(mask * np.uint8(255))
     if len(body) < LEAST_ROWS * ROWS:
         return Skip.PARTIAL
-    return Cutout(align(body), box.centre_x, round(len(body) / ROWS * height))
+    return Cutout(align(body), box.centre_x, round(len(body) / ROWS * HEADROOM * box.height))

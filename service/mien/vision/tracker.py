@@ -19,12 +19,12 @@ Look = Callable[[], Vectors]  # of a crop; the network runs only if it is called
 NEWCOMER = -6  # the log density of that, in body heights
 MISSED = 2  # what a pair loses if its track was just missed
 FAINTNESS = 6  # and if its detection is faint
-CLEAR_LEAD = 2.5  # with it over every rival, motion alone decides
+CLEAR_LEAD = 1.5  # with it over every rival, motion alone decides
 ALIKE = 0.38  # the cosine at which two looks are as likely one person's as two people's
 RETURNING = 0.2  # more, for someone who was walking out of the view: the next may be coming in
 LOOK_WEIGHT, LOOK_LIMITS = 40, (-20, 8)
-LOOK_EVERY, KEPT_LOOKS, CLEAR_LOOK = 1.0, 3, 0.75  # seconds; looks; their least clarity
-LEAST_CLARITY = 0.7  # of a detection whose look is worth the network's run
+LOOK_EVERY, KEPT_LOOKS, CLEAR_LOOK = 2.5, 3, 0.75  # seconds; looks; their least clarity
+LEAST_CLARITY = 0.85  # of a detection whose look is worth the network's run
 OTHER_COLOURS = 28  # levels, between the blocks of two crops
 # How long a track waits: behind an obstacle, and if it left the view or was hardly seen.
 HIDDEN_SECONDS, GONE_SECONDS = 5, 0.7

@@ -1,11 +1,13 @@
 """Keeps those of a person's silhouettes in which they really walk."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from mien.core.observation import Walk
 from mien.media.timing import FRAME_RATE
-from mien.vision.silhouettes import MIN_FRAMES, Cutout, gather
+from mien.vision.silhouettes import MIN_FRAMES, Cutout, Skip, gather
 
 STRETCH, SHORTEST_STRETCH = 2 * FRAME_RATE, 14  # frames that are judged together
 HALF_STEP = 7  # frames
@@ -14,7 +16,7 @@ TRUNK, LEGS = slice(0, 30), slice(44, 64)  # rows
 LEAST_STRIDE, PLAIN_STRIDE = 0.015, 0.09
 LONGEST_CYCLE, LEAST_RHYTHM = 36, 0.35  # frames; correlation
 MOST_STOOP = 0.05  # of the height, around its trend
-LONGEST_REST = 16  # seconds
+FIRST_REST, LONGEST_REST = 1.0, 16.0  # seconds without cutting, after what was no walk
 
 
 def is_walking(cutouts: list[Cutout]) -> bool:
@@ -46,20 +48,22 @@ class WalkCollector:
 
     def __init__(self, most_frames: int) -> None:
         self.cutouts: list[Cutout] = []
-        self._stretch: list[Cutout] = []
+        self._stretch: list[tuple[int, Callable[[], Cutout | Skip]]] = []  # each with its repeats
         self._frames_wanted, self._walking = most_frames, False
-        self._rest, self._rests_until = 0.5, 0.0
+        self._time, self._rest, self._rests_until = 0.0, FIRST_REST, 0.0
+
+    @property
+    def _gathered(self) -> int:
+        return sum(repeats for repeats, _ in self._stretch)
 
     def wants(self, time: float) -> bool:
-        gathered = sum(cutout.repeats for cutout in self._stretch)
-        return gathered < self._frames_wanted and time >= self._rests_until
+        return self._gathered < self._frames_wanted and time >= self._rests_until
 
-    def add(self, time: float, cutout: Cutout) -> None:
-        self._stretch.append(cutout)
-        if sum(frame.repeats for frame in self._stretch) >= STRETCH:
+    def add(self, time: float, repeats: int, cut: Callable[[], Cutout | Skip]) -> None:
+        self._time = time
+        self._stretch.append((repeats, cut))
+        if self._gathered >= STRETCH:
             self._judge()
-            self._rest = 0.5 if self._walking else min(2 * self._rest, LONGEST_REST)
-            self._rests_until = time + self._rest * (not self._walking)
 
     def interrupt(self) -> None:
         """The person is hidden, or cut by the edge."""
@@ -67,13 +71,21 @@ class WalkCollector:
         self._walking = False
 
     def _judge(self) -> None:
-        frames = sum(cutout.repeats for cutout in self._stretch)
-        # The end of a walk, too short to judge, goes with what came just before it.
-        self._walking = is_walking(self._stretch) or (self._walking and frames < SHORTEST_STRETCH)
+        """The end of a walk, too short to judge, goes with what came just before it."""
+        short, stretch, self._stretch = self._gathered < SHORTEST_STRETCH, self._stretch, []
+        if short and not self._walking:
+            return
+        cutouts = [c._replace(repeats=n) for n, cut in stretch if isinstance(c := cut(), Cutout)]
+        self._walking = short or is_walking(cutouts)
         if self._walking:
-            self.cutouts += self._stretch
-            self._frames_wanted -= frames
-        self._stretch = []
+            self.cutouts += cutouts
+            self._frames_wanted -= sum(cutout.repeats for cutout in cutouts)
+            self._rest = FIRST_REST
+        else:
+            self._rests_until, self._rest = (
+                self._time + self._rest,
+                min(2 * self._rest, LONGEST_REST),
+            )
 
     def walk(self) -> Walk | None:
         self.interrupt()
