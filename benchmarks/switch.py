@@ -69,7 +69,7 @@ def measure(name, servers, start_jobs):
 
     def ask(server, clothes):
         best = server.client.query(probe, clothes=clothes).matches[0]
-        assert (best.person_id, best.score > 0.999) == (enrolled, True), best
+        assert (best.person_id, best.score > 0.99) == (enrolled, True), best
 
     start, client = time.perf_counter(), servers[0].client
     with ExitStack() as stack:

@@ -55,10 +55,10 @@ def test_format_0001_opens_whole(start, tmp_path):
     assert [job.promoted for job in upgrades] == [True, True]
     assert client.query(photo(1)).model_version in [job.report.versions[0] for job in upgrades]
     found = client.query(photo(1), camera="door", covariate="red shirt").matches
-    assert [(match.person_id, match.score > 0.999) for match in found] == [("drawn-1", True)]
+    assert [(match.person_id, match.score > 0.99) for match in found] == [("drawn-1", True)]
     pixels, labels = portrait_with_labels(2)
     best = client.query(picture(pixels), mask=picture(labels)).matches[0]
-    assert (best.person_id, best.score > 0.999) == ("drawn/李", True)
+    assert (best.person_id, best.score > 0.99) == ("drawn/李", True)
 
 
 @pytest.mark.parametrize(

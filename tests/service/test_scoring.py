@@ -7,7 +7,9 @@ from mien.core.vectors import unit
 from mien.embedding.calibration import fit_tail, impostor_scores
 from mien.evaluation.open_set import Labelled, answers
 from mien.gallery.decision import Question, decide
+from mien.gallery.index import VectorIndex
 from mien.gallery.scoring import Probe, Scorer
+from mien.gallery.slots import Entry
 from tests.service.test_index import filled, population
 from tests.support.files import photo
 
@@ -80,12 +82,17 @@ def test_a_cue_that_has_changed_does_not_drag_the_other_down():
 def test_enrolled_coats_do_not_draw_the_coats_of_others():
     (people, vectors), (sought, probes) = enrolled_and_sought(40)
     coat, taught, others = 0.9 * np.eye(64)[0], people < 20, sought >= 20
-    gallery = np.append(people, people[taught]), np.vstack([vectors, unit(vectors[taught] + coat)])
+    owners, samples = (
+        np.append(people, people[taught]),
+        np.vstack([vectors, unit(vectors[taught] + coat)]),
+    )
+    tags = [None] * len(people) + ["coat"] * taught.sum()
+    scorers = {"gait": Scorer(index := VectorIndex(64), PRIOR)}
+    index.apply([Entry(n, int(owners[n]), covariate=tag) for n, tag in enumerate(tags)], samples)
     in_coats = unit(probes[others] + coat)
-    by_cosine = gallery[0][(in_coats @ gallery[1].T).argmax(1)] == sought[others]
-    sides = labelled(*gallery, 0), labelled(sought[others], in_coats, 1)
-    right = [first for first, _, _ in answers(*sides, {"same": PRIOR}, 0.01)]
-    assert by_cosine.mean() < 0.6 and np.mean(right) > 0.85
+    first = [decide(scorers, [Probe("gait", one)], Question()).hits[0].person for one in in_coats]
+    assert np.mean(owners[(in_coats @ samples.T).argmax(1)] == sought[others]) < 0.6
+    assert np.mean(first == sought[others]) > 0.85
 
 
 def test_companions_who_score_as_high_show_that_the_camera_is_to_blame():

@@ -90,7 +90,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     )
     for row in rows:
         table.add_row(*(Text(_shown(cell)) for cell in row))  # never markup
-    Console().print(table)
+    Console(width=10_000).print(table)  # a folded cell could not be copied or piped
 
 
 def print_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

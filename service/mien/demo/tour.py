@@ -1,13 +1,10 @@
 """What `mien demo` does once its service is up."""
 
-import io
 from collections.abc import Callable
 
-import numpy as np
-
 from mien.client import Client
-from mien.demo.drawing import portrait, walk_silhouettes
-from mien.demo.film import film
+from mien.demo.drawing import portrait
+from mien.demo.film import Passage, film
 from mien.media.png import png
 from mien.schemas import Answer, Identification
 from mien.settings import Settings
@@ -18,9 +15,8 @@ PEOPLE, SOUGHT = 5, 2
 def tour(settings: Settings, print_answer: Callable[[Answer | Identification], None]) -> None:
     with Client(settings.service_url, settings.known_key() or "") as client:
         for person in range(1, PEOPLE + 1):
-            np.save(walk := io.BytesIO(), walk_silhouettes(person))
             pictures = (png(portrait(person, outfit=0, shot=shot)) for shot in range(3))
-            client.enrol(f"drawn-{person}", *pictures, walk.getvalue())
+            client.enrol(f"drawn-{person}", *pictures, film([Passage(person)]))
         picture = settings.data / f"drawn-{SOUGHT}-in-other-clothes.png"
         picture.write_bytes(png(portrait(SOUGHT, outfit=1, shot=9)))
         print(f"\nEnrolled {PEOPLE} drawn people. They are cartoons, made by Mien's own code.")

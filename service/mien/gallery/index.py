@@ -28,6 +28,7 @@ class Nearest(NamedTuple):
     vectors: Vectors
     means: Vectors  # of the person's samples
     counts: Numbers  # of the samples in that mean
+    covariates: Numbers  # codes of the best samples' tags
     among: int  # people who could have been found
 
 
@@ -112,7 +113,14 @@ class VectorIndex:
             vectors = self._faiss.reconstruct_batch(best) if vectors is None else vectors[firsts]
             means, counts = self._means(owners, vectors, allowed)
             return Nearest(
-                self._slots.samples[best], owners, scores[firsts], vectors, means, counts, among
+                self._slots.samples[best],
+                owners,
+                scores[firsts],
+                vectors,
+                means,
+                counts,
+                self._slots.covariates[best],
+                among,
             )
 
     def _means(self, people: Numbers, best: Vectors, allowed: Flags) -> tuple[Vectors, Numbers]:

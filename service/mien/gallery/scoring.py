@@ -68,19 +68,22 @@ class Scorer:
 
 
 def _likeness(query: Vectors, nearest: Nearest, trust: float) -> Vectors:
-    """atanh of the cosines with each person's best sample and with their mean.
+    """atanh of the cosines with each person's best sample and with their mean."""
 
-    Where the best samples all differ from their owners' means in one way, a coat or a camera has
-    drawn them to the query. That direction is taken out first.
-    """
-    count = min(len(nearest.people), RIVALS + 1)
-    shared = (nearest.vectors[:count] - nearest.means[:count]).sum(0)
-    shared *= (trust / max(float(shared @ shared), 1e-6)) ** 0.5
-    rows = np.concatenate([query[None], nearest.vectors, nearest.means])
-    both = unit(np.stack([rows, rows - (rows @ shared)[:, None] * shared]))
-    best, mean = _stretched(np.vecdot(both[:, 1:], both[:, :1])).reshape(2, 2, -1).swapaxes(0, 1)
-    plain, without = best + trust * MEAN_SHARE * (mean - best)
-    return np.asarray(without + (plain - without)[:count].sum() / count)  # at the calibrated level
+    def blend(rows: Vectors) -> Vectors:
+        rows = unit(rows)
+        best, mean = _stretched(rows[1:] @ rows[0]).reshape(2, -1)
+        return np.asarray(best + trust * MEAN_SHARE * (mean - best))
+
+    plain = blend(rows := np.concatenate([query[None], nearest.vectors, nearest.means]))
+    top = slice(RIVALS + 1)
+    if len(set(nearest.covariates[top].tolist())) == 1:
+        return plain
+    # Some have enrolled a coat, say, and some have not. What sets the best samples apart from
+    # their owners' means is then the coat, so that direction is taken out.
+    coat = unit((nearest.vectors[top] - nearest.means[top]).sum(0))
+    without = blend(rows - np.outer(trust * (rows @ coat), coat))
+    return np.asarray(without + (plain - without)[top].mean())  # at the calibrated level
 
 
 def _trust(rivals: int) -> float:

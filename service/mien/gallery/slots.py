@@ -40,6 +40,10 @@ class Slots:
         return self._field("person")
 
     @property
+    def covariates(self) -> Numbers:
+        return self._field("covariate")
+
+    @property
     def alive(self) -> Flags:
         return self._alive[: self._used]
 
