@@ -16,7 +16,6 @@ from mien.gallery.slots import Entry
 from mien.schemas import Clothes, Cue, Reason
 
 WEIGHTS: dict[Space, float] = {"same": 1, "changed": 0.6, "gait": 1}
-AIM = 0.7  # of the allowed rate, since a tail fitted to few people tends to be too thin
 SCALE = 6  # a score is tanh(z / SCALE)
 AMBIGUOUS = 0.025  # between the best two scores
 SPEAKS = 0.05  # a cue speaks for a match if so few strangers would score as high with that person
@@ -61,7 +60,7 @@ def _score(p: float) -> float:
 
 def threshold(stranger_rate: float, people: int) -> float:
     """Each person gives a stranger one chance."""
-    return _score(AIM * stranger_rate / max(people, 1))
+    return _score(stranger_rate / max(people, 1))
 
 
 def _shares(probes: Sequence[Probe]) -> list[float]:

@@ -20,6 +20,7 @@ from mien.models.bundle import Calibration
 RIVALS = 9
 TRUSTED_RIVALS = 1  # so many weigh as much as the bundle's allowance for a poor camera
 MEAN_SHARE = 1 / 3  # of a likeness; the rest is the best sample's
+LOOKALIKES = 3  # they are so many times more common than a normal tail says
 HIGHEST_Z = 35  # a float holds no smaller chance
 ALIKE = 1 - 1e-6  # the cosine of two copies, at float32's precision
 # More samples give a stranger more chances: z for each log of them, alone and among rivals.
@@ -52,7 +53,7 @@ class Scorer:
         as_pair = z - np.maximum(allowance, self._of_companions(nearest, companions))
         among_rivals = z - _excess(z[: RIVALS + 1].tolist(), nearest.among, allowance)
         return [
-            max(_tail(pair) / nearest.among, _tail(rivals))
+            max(_tail(pair) / nearest.among, _likelier(_tail(rivals), LOOKALIKES**trust))
             for pair, rivals in zip(as_pair.tolist(), among_rivals.tolist(), strict=True)
         ]
 
@@ -97,6 +98,11 @@ def _stretched(cosines: Vectors) -> Vectors:
 
 def _tail(z: float) -> float:
     return math.erfc(min(z, HIGHEST_Z) / math.sqrt(2)) / 2
+
+
+def _likelier(p: float, times: float) -> float:
+    """Multiplies the odds."""
+    return times * p / (1 + (times - 1) * p)
 
 
 def _excess(z: list[float], people: int, allowance: float) -> float:
