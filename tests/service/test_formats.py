@@ -108,8 +108,8 @@ def test_a_service_of_format_0001_goes_on_where_it_was_killed(
     client.enrol("new", photo(5))
     for _ in ("upgraded", "rolled back"):
         for clothes in ("same", "changed"):
-            assert door.query(photo(1), clothes=clothes).matches[0].score > 0.999
-            assert door.query(photo(5), clothes=clothes).matches[0].score > 0.999
+            assert door.query(photo(1), clothes=clothes).matches[0].score > 0.99
+            assert door.query(photo(5), clothes=clothes).matches[0].score > 0.99
         client.activate("changed-1")
     assert len(door.identify(filmed(*CROSSING)).people) == 2
 

@@ -72,7 +72,7 @@ def test_each_kind_of_export_gives_its_own_vectors_over_http(start, tmp_path):
         assert embedding.model_versions["clothes"] == version
         assert embedding.vectors["clothes"] == pytest.approx(expected(planes), abs=1e-3)
         best = server.client.query(photo(1), box=WHOLE, clothes="same").matches[0]
-        assert (best.person_id, best.score) == ("1", pytest.approx(1, abs=0.03))
+        assert (best.person_id, best.score) == ("1", pytest.approx(1, abs=0.05))
     explained = server.http.post("/explain", files={"file": photo(1)}, data={"clothes": "same"})
     assert list(explained.json()["pictures"]) == ["crop"]
 

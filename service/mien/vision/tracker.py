@@ -18,6 +18,7 @@ Look = Callable[[], Vectors]  # of a crop; the network runs only if it is called
 # A pair's worth is the log of its odds against the detection being someone new.
 NEWCOMER = -6  # the log density of that, in body heights
 MISSED = 2  # what a pair loses if its track was just missed
+AFTER_HIDING = 2  # the most that motion counts then, if looks can be compared
 FAINTNESS = 6  # and if its detection is faint
 CLEAR_LEAD = 1.5  # with it over every rival, motion alone decides
 ALIKE = 0.38  # the cosine at which two looks are as likely one person's as two people's
@@ -130,4 +131,6 @@ class Tracker:
                     other = self.tracks[row]
                     lead = other.likeness(look_of(column)) - ALIKE - RETURNING * other.leaving
                     evidence[row, column] = np.clip(LOOK_WEIGHT * lead, *LOOK_LIMITS)
+                    if other.missed:
+                        evidence[row, column] -= max(own[row] - AFTER_HIDING, 0)
         return evidence * clarity**2
