@@ -163,3 +163,15 @@ def test_a_small_zip_of_huge_masks_is_refused(client):
     with pytest.raises(Refused, match="MAX_FRAME_MEGAPIXELS") as refusal:
         client.query(zipped({f"{n}.png": mask for n in range(8)}, zipfile.ZIP_DEFLATED))
     assert refusal.value.status == 413
+
+
+def test_an_avi_that_dropped_frames_keeps_its_clock():
+    with av.open(file := io.BytesIO(), "w", format="avi") as container:
+        stream = container.add_stream("mpeg4", 25, width=64, height=64)
+        for tick in (0, 10, 20, 75):
+            frame = av.VideoFrame.from_ndarray(np.full((64, 64, 3), tick, np.uint8))
+            frame.pts = tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    times = [frame.seconds for frame in (read := Video(file, Limits())).frames()]
+    assert (times, read.damaged) == (pytest.approx([0, 0.4, 0.8, 3]), False)

@@ -145,14 +145,14 @@ class Video:
     ) -> Iterator[tuple[float, av.VideoFrame]]:
         """Seconds since the first frame. A recorder's clock starts anywhere, and may jump."""
         period = 1 / float(stream.guessed_rate or FRAME_RATE)
-        # AVI stamps reordered frames out of order; their count is the clock there.
-        counted = stream.container.format.name == "avi"
+        # AVI stamps reordered frames out of order, so the time of decoding is the clock there.
+        avi = stream.container.format.name == "avi"
         start, seconds = None, -period
         for number, frame in enumerate(frames):
-            if counted or frame.pts is None:
+            if (ticks := frame.dts if avi else frame.pts) is None:
                 seconds += period
             else:
-                stamp = float(frame.pts * (stream.time_base or 0))
+                stamp = float(ticks * (stream.time_base or 0))
                 if start is None or not -1 < stamp - start - seconds < _CLOCK_JUMP_SECONDS + period:
                     start = stamp - seconds - period
                 seconds = max(seconds, stamp - start)

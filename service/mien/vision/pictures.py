@@ -29,6 +29,7 @@ from mien.vision.parser import Parser
 
 CROP_ASPECT = 1.9  # height over width; no camera makes a photo this narrow
 CROP_FILLS, CROP_SPANS = 0.8, 0.55  # of the height, and of a wider crop's width
+WHOLE_IN_CROP = 0.75  # the detector is surer there than in a scene
 LEAST_MASKED = 0.1  # of a box, for the mask to show a person there
 _LABEL_BYTES = 8  # a pixel, to shrink a mask
 _NOBODY = "no person was found in it. Show someone from head to foot, or mark them with `box`."
@@ -45,7 +46,7 @@ def judged(crop: Crop, box: Box, detector: Detector, parser: Parser) -> Observat
     """A crop that someone else has cut, with what is poor about it."""
     found = detector.in_crop(crop.pixels)
     if len(found.boxes):
-        whole = found.wholeness[0] >= WHOLE
+        whole = found.wholeness[0] >= WHOLE_IN_CROP
         return Observation(crops=(crop,), box=box, poor=None if whole else crops.PART_OF_A_BODY)
     crop = replace(crop, parsing=(parsing := parser(crop.pixels)))  # for a second opinion
     return Observation(
