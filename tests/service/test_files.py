@@ -173,5 +173,6 @@ def test_an_avi_that_dropped_frames_keeps_its_clock():
             frame.pts = tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    times = [frame.seconds for frame in (read := Video(file, Limits())).frames()]
+    read = Video(file, Limits())
+    times = [frame.seconds for frame in read.frames()]
     assert (times, read.damaged) == (pytest.approx([0, 0.4, 0.8, 3]), False)
