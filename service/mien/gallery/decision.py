@@ -15,7 +15,7 @@ from mien.gallery.scoring import RIVALS, Probe, Scorer
 from mien.gallery.slots import Entry
 from mien.schemas import Clothes, Cue, Reason
 
-WEIGHTS: dict[Space, float] = {"same": 1, "changed": 0.6, "gait": 1}
+WEIGHTS: dict[Space, float] = {"same": 1, "changed": 0.4, "gait": 1}
 SCALE = 6  # a score is tanh(z / SCALE)
 AMBIGUOUS = 0.025  # between the best two scores
 SPEAKS = 0.05  # a cue speaks for a match if so few strangers would score as high with that person
