@@ -58,7 +58,7 @@ def test_a_hand_held_camera_keeps_two_people_apart():
 
 
 def test_only_what_changes_is_searched(monkeypatch):
-    searched, run = [], (session := intake.video_detector.session).run
+    searched, run = [], (session := intake.for_video.detector.session).run
 
     def counting(pixels):
         searched.append(pixels.size)

@@ -114,7 +114,7 @@ class Worker:
         DBOS.launch()
         for queue in (*JOB_QUEUES, TRAINING_QUEUE):
             DBOS.register_queue(queue, global_concurrency=1)
-        DBOS.register_queue(VIDEO_QUEUE, worker_concurrency=1)
+        DBOS.register_queue(VIDEO_QUEUE, worker_concurrency=1, polling_interval_sec=0.2)
         self._tend()
         threading.Thread(target=self._keep_tending, daemon=True).start()
 

@@ -25,7 +25,7 @@ _MAX_FRAME_RATE = 250
 _CLOCK_JUMP_SECONDS = 10
 _STREAMS = ("mpegts", "mpeg", "dhav", "h264", "hevc", "m4v", "mpegvideo")  # state no duration
 # For each pixel, the decoder's frames and those of the searches under way; and the networks' work.
-_BYTES_PER_PIXEL, _BYTES_OF_NETWORKS = 72, 60 * 10**6
+_BYTES_PER_PIXEL, _BYTES_OF_NETWORKS = 88, 60 * 10**6
 
 
 Matrix = tuple[int, int, int, int]  # a, b, c and d: the pixel at x, y is shown at ax + cy, bx + dy

@@ -20,7 +20,7 @@ from mien.vision.scanning import Scan, Scanner
 from mien.vision.tracker import Look, Track, Tracker
 
 SEARCHES_PER_SECOND = 5.05  # so that every second holds five
-SEARCHES_AHEAD = 2
+SEARCHES_AHEAD = 4
 MOVING = 0.6  # body heights
 IF_MOVING, IF_STILL = 0.5, 0.62  # the least chance of a person
 

@@ -74,9 +74,9 @@ class Intake:
         return Detector(self._shipped("detector"))
 
     @cached_property
-    def video_detector(self) -> Detector:
-        """It runs beside the decoder and the other networks, and leaves them half of the cores."""
-        return Detector(checked_session(Bundle.load(SHIPPED / "detector"), -(-self.threads // 2)))
+    def for_video(self) -> Intake:
+        """A video's detector runs beside its other networks, so each takes half of the cores."""
+        return Intake(self.limits, -(-self.threads // 2))
 
     @cached_property
     def _looks(self) -> tuple[Session, tuple[int, int]]:
@@ -147,7 +147,8 @@ class Intake:
     ) -> Iterator[Observation]:
         from mien.vision.footage import Networks, people_in_video  # PyAV and SciPy load slowly
 
-        networks = Networks(self.video_detector, self.parser, self.look)
+        own = self.for_video
+        networks = Networks(own.detector, own.parser, own.look)
         return people_in_video(video, networks, most_frames, on_time)
 
     def read_path(self, path: Path, box: Box | None = None) -> Observation:
@@ -174,7 +175,7 @@ class Intake:
 
         appearances = list(self.people_in_video(video := Video(file, self.limits), WALK_FRAMES))
         return replace(
-            the_one_person(appearances, self.look, box, time),
+            the_one_person(appearances, self.for_video.look, box, time),
             seconds=video.seconds,
             damaged=video.damaged,
             digest=digest_of([file], box, time),
