@@ -20,7 +20,7 @@ from mien.models.bundle import Calibration
 RIVALS = 9
 TRUSTED_RIVALS = 1  # so many weigh as much as the bundle's allowance for a poor camera
 MEAN_SHARE = 1 / 3  # of a likeness; the rest is the best sample's
-LOOKALIKES = 3  # they are so many times more common than a normal tail says
+LOOKALIKES = 5  # they are so many times more common than a normal tail says
 HIGHEST_Z = 35  # a float holds no smaller chance
 ALIKE = 1 - 1e-6  # the cosine of two copies, at float32's precision
 # More samples give a stranger more chances: z for each log of them, alone and among rivals.

@@ -18,17 +18,18 @@ from mien_training.data import cameras
 from mien_training.data.gait_augmentation import through_poor_camera
 
 POOR_CAMERAS, POOR_SAMPLES = 4, 150
-COMPARED_AT = 0.01
+# The rates at which tails are compared. A poor segmenter also widens the tail of walks.
+PICTURES_AT, WALKS_AT = 0.01, 0.001
 
 Walks = Sequence[tuple[Recording, Walk]]
 Pictures = tuple[Sequence[Crop], Vectors, NDArray[Any]]  # of one data set, with their people
 
 
-def _with_shift(usual: Vectors, others: Iterable[Vectors]) -> Calibration:
+def _with_shift(usual: Vectors, others: Iterable[Vectors], rate: float) -> Calibration:
     """From strangers' scores: the usual ones, and those under each of several cameras."""
 
     def height(scores: Vectors) -> float:
-        return math.atanh(score_exceeded_at(COMPARED_AT, fit_tail(scores)))
+        return math.atanh(score_exceeded_at(rate, fit_tail(scores)))
 
     shift = max(0, max(map(height, others)) - height(usual))
     return fit_tail(usual).model_copy(update={"shift": shift})
@@ -50,7 +51,7 @@ def picture_calibration(embed: Embedder, sets: Sequence[Pictures]) -> Calibratio
         )
         for crops, _, people in sets
     ]
-    return _with_shift(np.concatenate(own), [*own, np.concatenate(poor)])
+    return _with_shift(np.concatenate(own), [*own, np.concatenate(poor)], PICTURES_AT)
 
 
 def gait_calibration(embed: Embedder, strangers: Walks, known: Walks) -> Calibration:
@@ -66,4 +67,4 @@ def gait_calibration(embed: Embedder, strangers: Walks, known: Walks) -> Calibra
         return lambda walk: Walk(through_poor_camera(seed, walk.silhouettes))
 
     others = (scores(POOR_SAMPLES, poor(seed)) for seed in range(1, 1 + POOR_CAMERAS))
-    return _with_shift(scores(None, lambda walk: walk), others)
+    return _with_shift(scores(None, lambda walk: walk), others, WALKS_AT)
