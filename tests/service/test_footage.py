@@ -97,9 +97,9 @@ def test_work_ahead_keeps_its_order_passes_errors_on_and_stops():
             made.append("closed")
 
     with pytest.raises(KeyError):
-        assert all(n == number for n, number in enumerate(ahead(numbers(), 2)))
+        assert all(n == number for n, number in enumerate(ahead(numbers(), lambda _: 2)))
     made.clear()
-    next(early := ahead(numbers(), 2))
+    next(early := ahead(numbers(), lambda _: 2))
     early.close()
     assert made == [0, 1, 2, "closed"]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
+from math import prod
 from statistics import fmean
 
 from mien.core.ahead import ahead
@@ -20,7 +21,7 @@ from mien.vision.scanning import Scan, Scanner
 from mien.vision.tracker import Look, Track, Tracker
 
 SEARCHES_PER_SECOND = 5.05  # so that every second holds five
-SEARCHES_AHEAD = 4
+SEARCHES_AHEAD, PIXELS_AHEAD = 5, 12 * 10**6  # the second bounds the first for large frames
 MOVING = 0.6  # body heights
 IF_MOVING, IF_STILL = 0.5, 0.62  # the least chance of a person
 
@@ -40,7 +41,7 @@ def people_in_video(
 ) -> Iterator[Observation]:
     """Each as it ends, so that memory stays flat. A walk keeps up to `most_frames`."""
     tracker, appearances = None, dict[Track, Appearance]()
-    with closing(ahead(_scans(video, networks.detector), SEARCHES_AHEAD)) as scans:
+    with closing(ahead(_scans(video, networks.detector), _searches_ahead)) as scans:
         for since_last, scan in scans:
             on_time((frame := since_last[-1]).seconds)
             tracker = tracker or Tracker(*frame.size)
@@ -66,6 +67,10 @@ def _people(ended: Iterable[tuple[Track, Appearance]], detector: Detector) -> It
             least = IF_MOVING if track.motion.roamed > MOVING else IF_STILL
             if (track.best_chance + closer) / 2 >= least:
                 yield seen
+
+
+def _searches_ahead(last: tuple[list[Frame], Scan]) -> int:
+    return max(1, min(PIXELS_AHEAD // prod(last[0][0].size), SEARCHES_AHEAD))
 
 
 def _scans(video: Video, detector: Detector) -> Generator[tuple[list[Frame], Scan]]:
