@@ -111,7 +111,7 @@ class Scenes:
         if (covered > (0.75 if len(box) else 0.2) * areas(scene.people)).any():
             return scene
         region = scene.pixels[y : y + rows, x : x + columns]
-        region[:] = paste(pixels, opacity, region)
+        region[:] = paste(pixels, np.asarray(opacity, np.float32), region)
         if len(box) and random.random() < 0.12:  # behind a pole or a desk
             start, width = random.integers(columns), 1 + random.integers(1 + columns // 3)
             hidden = region[:, start : start + width] if kind < 0.7 else region[-rows // 3 :]
