@@ -196,7 +196,7 @@ def test_a_face_half_a_body_or_nobody_is_poor_and_is_not_enrolled(client, box):
         client.enrol("one", scene, box=box)
 
 
-@pytest.mark.parametrize("size", [(64, 128), (128, 256), (60, 160), (70, 128), (300, 600)], ids=str)
+@pytest.mark.parametrize("size", [(64, 128), (128, 256), (60, 160), (96, 128), (300, 600)], ids=str)
 def test_a_tight_crop_is_taken_as_it_is(size):
     for person in range(6):
         seen = intake.read(io.BytesIO(picture(cv2.resize(portrait(person), size))), "crop")

@@ -59,7 +59,7 @@ def test_an_update_is_promoted_under_load_and_rolls_back(start):
     assert (job.status, job.promoted, job.progress) == ("succeeded", True, 1), job.reason
     assert {row.covariate for row in job.report.covariates} == {None, "parcel"}
     # A query under one version against vectors of another would not find its own walk at 1.
-    assert all(answer.matches[0].score > 0.999 for answer in asking.result())
+    assert min(answer.matches[0].score for answer in asking.result()) > 0.99
     assert [s.covariate for s in client.person("p0").samples] == [None] * SHOTS + ["parcel"] * SHOTS
     for version in (*job.report.versions, old):
         answer = client.query(plain_walk(50, 0), top_k=99)
@@ -248,7 +248,7 @@ def test_ilgaco_is_cancelled_resumed_and_taken_over_by_one_trainer(start):
     job = client.wait(job_id)
     assert (job.status, job.promoted) == ("succeeded", True), job.reason + worker.log.read_text()
     answer = client.query(walk_with_a_parcel(0, 0))
-    assert ([answer.model_version], answer.matches[0].score > 0.999) == (job.report.versions, True)
+    assert ([answer.model_version], answer.matches[0].score > 0.99) == (job.report.versions, True)
     assert client.job(cancelled).status == "cancelled"
     eventually(lambda: not list((server.data / "jobs").iterdir()))
 

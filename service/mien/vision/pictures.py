@@ -28,7 +28,7 @@ from mien.vision.detector import (
 from mien.vision.parser import Parser
 
 CROP_ASPECT = 1.9  # height over width; no camera makes a photo this narrow
-CROP_FILLS, CROP_SPANS = 0.8, 0.55  # of the height, and of a wider crop's width
+CROP_FILLS, CROP_SPANS = 0.8, 0.5  # of the height, and of a wider crop's width
 WHOLE_IN_CROP = 0.75  # the detector is surer there than in a scene
 LEAST_MASKED = 0.1  # of a box, for the mask to show a person there
 _LABEL_BYTES = 8  # a pixel, to shrink a mask
