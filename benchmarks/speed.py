@@ -16,11 +16,14 @@ import typer
 
 from benchmarks import baselines
 from benchmarks.common import fresh_server, print_row, seconds
+from mien.core.limits import Limits
 from mien.core.observation import Crop
+from mien.core.spaces import PICTURE_SPACES
 from mien.demo.drawing import portrait, walk_silhouettes
 from mien.embedding.embedder import Embedder
 from mien.models.bundle import SHIPPED, Bundle
 from mien.settings import usable_cores
+from mien.vision.intake import Intake
 from mien.vision.silhouettes import silhouette
 from tests.support.files import frame_files, npy, picture, wide_scene, write_tree, zipped
 from tests.support.server import KEY, mien
@@ -81,11 +84,16 @@ def on_threads(works, each):
     return len(works) * each / elapsed
 
 
-def networks_alone(*spaces):
-    models, sample = [Embedder(Bundle.load(SHIPPED / s), 1) for s in spaces], Crop(crop(0))
-    return partial(
-        on_threads, [lambda: [m.embed_crop(sample) for m in models]] * usable_cores(), 150
-    )
+def networks_alone():
+    """All that a crop passes through: the detector's check, the parser and both picture models."""
+    models = [Embedder(Bundle.load(SHIPPED / space), 1) for space in PICTURE_SPACES["auto"]]
+    detector, sample = Intake(Limits()).detector, Crop(crop(0))
+
+    def run():
+        detector.in_crop(sample.pixels)
+        return [model.embed_crop(sample) for model in models]
+
+    return partial(on_threads, [run] * usable_cores(), 150)
 
 
 def print_share(name, rate, networks_rate):
@@ -104,12 +112,12 @@ def throughput(server):
     }
     with tempfile.TemporaryDirectory() as folder:
         elapsed = seconds(partial(server.run, "enroll", write_tree(Path(folder), files)))
-        print_share("mien enroll", len(files) / elapsed, networks_alone("changed", "same")())
+        print_share("mien enroll", len(files) / elapsed, networks_alone()())
         elapsed = seconds(partial(server.run, "query", Path(folder) / "1/1.jpg"))
         print_row("mien query, a crop", f"{elapsed:.2f} s")
     clients, alone = (
         [query(server, files[f"{n}/0.jpg"]) for n in range(16)],
-        networks_alone("changed", "same"),
+        networks_alone(),
     )
     turns = [(on_threads(clients, 20), alone()) for _ in range(ROUNDS)]
     print_share("16 clients", *np.median(turns, 0))
