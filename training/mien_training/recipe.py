@@ -138,6 +138,7 @@ class GaitRecipe(IdentityRecipe):
     outfit: Share = 0  # chance of a drawn coat or bag
     degrade: Share = 0  # chance of each flaw of another camera or segmenter
     mirror: Share = 0
+    start_share: Share = 0  # of `start_from`'s weights in the export, which keeps what they knew
     twins: Share = 0  # of a batch, shown again as a poor segmenter would cut it
 
 
