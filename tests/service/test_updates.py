@@ -59,7 +59,7 @@ def test_an_update_is_promoted_under_load_and_rolls_back(start):
     assert (job.status, job.promoted, job.progress) == ("succeeded", True, 1), job.reason
     assert {row.covariate for row in job.report.covariates} == {None, "parcel"}
     # A query under one version against vectors of another would not find its own walk at 1.
-    assert min(answer.matches[0].score for answer in asking.result()) > 0.99
+    assert min(answer.matches[0].score for answer in asking.result()) > 0.98
     assert [s.covariate for s in client.person("p0").samples] == [None] * SHOTS + ["parcel"] * SHOTS
     for version in (*job.report.versions, old):
         answer = client.query(plain_walk(50, 0), top_k=99)

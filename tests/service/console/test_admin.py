@@ -26,6 +26,8 @@ def test_each_role_is_offered_what_it_may_use_on_a_clean_page(server, client, si
     operator.open("Ada")
     operator.sees("Can be found by")
     expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+    # A picture that was still loading would sign the tab out before the click.
+    expect(page.locator("main img[src^=blob]")).to_have_count(2)
     client.revoke_key(clerk.name)
     operator.open("People")
     operator.sees("Your key is no longer valid.")
