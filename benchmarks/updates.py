@@ -22,23 +22,27 @@ def cell(answered):
     return f"{100 * right.mean():.1f} ({100 * (right & accepted).mean():.1f})"
 
 
-def update(client, archive, covariate, method):
-    start = time.perf_counter()
+def update(client, lesson, covariate, method):
+    archive, start = zipped(lesson), time.perf_counter()
     job = client.wait(client.start_update(archive, covariate, method))
     print(job.status, job.reason, job.report)
     return job.promoted, time.perf_counter() - start
 
 
-def compare_methods(client, archive, covariate, methods, cells):
-    """Each method starts from the shipped models, and enrols the archive itself."""
+def compare_methods(client, lesson, covariate, methods, cells):
+    """`lesson` has files by `person/name`. Each method starts from the shipped models."""
     print_row("before", *cells())
+    enrolments = [client.enrol(name.split("/")[0], file) for name, file in lesson.items()]
+    print_row("plain enrolment, untagged", *cells())
+    for sample in (s for enrolment in enrolments for s in enrolment.samples if s.new):
+        client.delete_sample(sample.sample_id)
     shipped = [version.version for version in client.versions()]
     for number, method in enumerate(methods):
         for person in client.people() if number else ():
             for sample in client.person(person.person_id).samples:
                 if sample.covariate:
                     client.delete_sample(sample.sample_id)
-        promoted, seconds = update(client, archive, covariate, method)
+        promoted, seconds = update(client, lesson, covariate, method)
         print_row(method, *(cells() if promoted else ["not promoted"]), seconds)
         for version in client.versions():
             if version.version in shipped and not version.active:
@@ -66,8 +70,8 @@ class Walks:
         for person in sorted({r.person for r in recordings}):
             self.client.enrol(person, *(self.files[r] for r in recordings if r.person == person))
 
-    def archive(self, recordings):
-        return zipped({f"{r.person}/{r.sequence}-{r.view}.npy": self.files[r] for r in recordings})
+    def lesson(self, recordings):
+        return {f"{r.person}/{r.sequence}-{r.view}.npy": self.files[r] for r in recordings}
 
     def cells(self, probes):
         return [cell(map(self._ask, recordings)) for recordings in probes.values()]
@@ -87,8 +91,8 @@ def main(casia: Path, method: list[str] = METHODS):
             "normal walks": walks.of("nm-05", "nm-06"),
         }
         print_row("", *probes, "seconds")
-        archive = walks.archive(walks.of("cl-01", taught=True))
-        compare_methods(server.client, archive, "coat", method, lambda: walks.cells(probes))
+        lesson = walks.lesson(walks.of("cl-01", taught=True))
+        compare_methods(server.client, lesson, "coat", method, lambda: walks.cells(probes))
 
 
 if __name__ == "__main__":

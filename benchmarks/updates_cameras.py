@@ -12,7 +12,6 @@ from benchmarks.cameras import UNSEEN, answers, enrol, halves, whole
 from benchmarks.common import fresh_server, print_row
 from benchmarks.updates import METHODS, cell, compare_methods
 from mien.client import Refused
-from tests.support.files import zipped
 
 
 def usable(client, shot):
@@ -33,8 +32,8 @@ def teach(client, gallery, rest, methods):
     def cells():
         return [cell(answers(client, queries, whole, c)) for c in ("same", "changed", "auto")]
 
-    archive = zipped({f"{s.person}/{s.path.name}": s.path.read_bytes() for s in lesson})
-    compare_methods(client, archive, "camera", methods, cells)
+    files = {f"{s.person}/{s.path.name}": s.path.read_bytes() for s in lesson}
+    compare_methods(client, files, "camera", methods, cells)
 
 
 def main(peta_root: Path, method: list[str] = METHODS, subset: list[str] = UNSEEN):

@@ -34,7 +34,7 @@ def main(casia: Path, method: str = "ilgaco"):
         print_row("", *probes, "promoted", "seconds")
         print_row("before", *walks.cells(probes))
         for covariate, lesson in lessons.items():
-            ended = update(server.client, walks.archive(lesson), covariate, method)
+            ended = update(server.client, walks.lesson(lesson), covariate, method)
             print_row(covariate, *walks.cells(probes), *ended)
 
 

@@ -79,14 +79,15 @@ def test_a_cue_that_has_changed_does_not_drag_the_other_down():
     assert both.cues == ["clothes", "body"]
 
 
-def test_enrolled_coats_do_not_draw_the_coats_of_others():
+@pytest.mark.parametrize("covariate", ["coat", None])
+def test_enrolled_coats_do_not_draw_the_coats_of_others(covariate):
     (people, vectors), (sought, probes) = enrolled_and_sought(40)
     coat, taught, others = 0.9 * np.eye(64)[0], people < 20, sought >= 20
     owners, samples = (
         np.append(people, people[taught]),
         np.vstack([vectors, unit(vectors[taught] + coat)]),
     )
-    tags = [None] * len(people) + ["coat"] * taught.sum()
+    tags = [None] * len(people) + [covariate] * taught.sum()
     scorers = {"gait": Scorer(index := VectorIndex(64), PRIOR)}
     index.apply([Entry(n, int(owners[n]), covariate=tag) for n, tag in enumerate(tags)], samples)
     in_coats = unit(probes[others] + coat)

@@ -21,6 +21,8 @@ RIVALS = 9
 TRUSTED_RIVALS = 1  # so many weigh as much as the bundle's allowance for a poor camera
 MEAN_SHARE = 1 / 3  # of a likeness; the rest is the best sample's
 LOOKALIKES = 5  # they are so many times more common than a normal tail says
+COMMON_AGREEMENT = 0.05  # of ten people's offsets; without a common cause it is seldom above 0.03
+NO_OFFSET = 1e-6  # a person's only sample is their mean, but for rounding
 HIGHEST_Z = 35  # a float holds no smaller chance
 ALIKE = 1 - 1e-6  # the cosine of two copies, at float32's precision
 # More samples give a stranger more chances: z for each log of them, alone and among rivals.
@@ -78,13 +80,27 @@ def _likeness(query: Vectors, nearest: Nearest, trust: float) -> Vectors:
 
     plain = blend(rows := np.concatenate([query[None], nearest.vectors, nearest.means]))
     top = slice(RIVALS + 1)
-    if len(set(nearest.covariates[top].tolist())) == 1:
-        return plain
     # Some have enrolled a coat, say, and some have not. What sets the best samples apart from
     # their owners' means is then the coat, so that direction is taken out.
-    coat = unit((nearest.vectors[top] - nearest.means[top]).sum(0))
-    without = blend(rows - np.outer(trust * (rows @ coat), coat))
+    offsets = nearest.vectors[top] - nearest.means[top]
+    tagged = len(set(nearest.covariates[top].tolist())) > 1
+    share = 1 if tagged else min(_agreement(offsets, query) / COMMON_AGREEMENT, 1)
+    if share <= 0:
+        return plain
+    coat = unit(offsets.sum(0))
+    without = blend(rows - np.outer(trust * share * (rows @ coat), coat))
     return np.asarray(without + (plain - without)[top].mean())  # at the calibrated level
+
+
+def _agreement(offsets: Vectors, query: Vectors) -> float:
+    """The mean cosine between two of them, weighted by their lengths.
+
+    They all lean towards the query, which chose them, so that direction does not count.
+    """
+    across = offsets - np.outer(offsets @ query, query)
+    lengths = np.linalg.norm(across, axis=1)
+    products, most = np.triu(across @ across.T, 1), np.triu(np.outer(lengths, lengths), 1)
+    return float(products.sum() / (most.sum() + NO_OFFSET))
 
 
 def _trust(rivals: int) -> float:
