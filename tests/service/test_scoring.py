@@ -80,9 +80,10 @@ def test_a_cue_that_has_changed_does_not_drag_the_other_down():
 
 
 @pytest.mark.parametrize("covariate", ["coat", None])
-def test_enrolled_coats_do_not_draw_the_coats_of_others(covariate):
+@pytest.mark.parametrize("bulk", [0.9, 1.5])  # at 1.5, all twenty coats outrank the owner
+def test_enrolled_coats_do_not_draw_the_coats_of_others(covariate, bulk):
     (people, vectors), (sought, probes) = enrolled_and_sought(40)
-    coat, taught, others = 0.9 * np.eye(64)[0], people < 20, sought >= 20
+    coat, taught, others = bulk * np.eye(64)[0], people < 20, sought >= 20
     owners, samples = (
         np.append(people, people[taught]),
         np.vstack([vectors, unit(vectors[taught] + coat)]),
@@ -93,7 +94,7 @@ def test_enrolled_coats_do_not_draw_the_coats_of_others(covariate):
     in_coats = unit(probes[others] + coat)
     first = [decide(scorers, [Probe("gait", one)], Question()).hits[0].person for one in in_coats]
     assert np.mean(owners[(in_coats @ samples.T).argmax(1)] == sought[others]) < 0.6
-    assert np.mean(first == sought[others]) > 0.85
+    assert np.mean(first == sought[others]) > 0.95
 
 
 def test_companions_who_score_as_high_show_that_the_camera_is_to_blame():

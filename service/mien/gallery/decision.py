@@ -99,7 +99,12 @@ def decide(
 ) -> Ranked:
     poor, depth = any(probe.poor for probe in probes), max(question.top_k, RIVALS + 1)
     only = question.camera, question.covariate, question.without
-    found = [(p, scorers[p.space].index.nearest(p.vector, depth, *only)) for p in probes]
+
+    def candidates(probe: Probe) -> Nearest:
+        scorer = scorers[probe.space]
+        return scorer.candidates(probe.vector, lambda v: scorer.index.nearest(v, depth, *only))
+
+    found = [(probe, candidates(probe)) for probe in probes]
     found = [(probe, nearest) for probe, nearest in found if nearest.among]
     people = max((nearest.among for _, nearest in found), default=1)
     bar = threshold(question.stranger_rate, people)

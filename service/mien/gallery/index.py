@@ -31,6 +31,14 @@ class Nearest(NamedTuple):
     covariates: Numbers  # codes of the best samples' tags
     among: int  # people who could have been found
 
+    def joined(self, more: Nearest) -> Nearest:
+        """With rows for those whom only `more` has."""
+        new = ~np.isin(more.people, self.people)
+        columns = zip(self[:-1], more[:-1], strict=True)
+        return self._make(
+            [*(np.concatenate([own, other[new]]) for own, other in columns), self.among]
+        )
+
 
 class VectorIndex:
     """Exact while small; then short codes pick candidates, which are scored exactly."""

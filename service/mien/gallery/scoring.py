@@ -5,7 +5,7 @@ has the method.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -18,6 +18,7 @@ from mien.gallery.index import Nearest, VectorIndex
 from mien.models.bundle import Calibration
 
 RIVALS = 9
+TOP = slice(RIVALS + 1)
 TRUSTED_RIVALS = 1  # so many weigh as much as the bundle's allowance for a poor camera
 MEAN_SHARE = 1 / 3  # of a likeness; the rest is the best sample's
 LOOKALIKES = 5  # they are so many times more common than a normal tail says
@@ -44,6 +45,15 @@ class Scorer:
     index: VectorIndex
     calibration: Calibration
 
+    def candidates(self, query: Vectors, search: Callable[[Vectors], Nearest]) -> Nearest:
+        """The nearest people. If a coat drew them, also those who are nearest without it."""
+        if (nearest := search(query)).among <= len(nearest.people):
+            return nearest
+        coat, share = _coat(query, nearest)
+        return (
+            nearest.joined(search(unit(query - coat * (query @ coat)))) if share == 1 else nearest
+        )
+
     def p_values(
         self, query: Vectors, nearest: Nearest, companions: Sequence[Vectors]
     ) -> list[float]:
@@ -53,7 +63,7 @@ class Scorer:
         z -= (alone + trust * (among - alone)) * np.log(nearest.counts)
         allowance = self.calibration.shift / self.calibration.std
         as_pair = z - np.maximum(allowance, self._of_companions(nearest, companions))
-        among_rivals = z - _excess(z[: RIVALS + 1].tolist(), nearest.among, allowance)
+        among_rivals = z - _excess(z[TOP].tolist(), nearest.among, allowance)
         return [
             max(_tail(pair) / nearest.among, _likelier(_tail(rivals), LOOKALIKES**trust))
             for pair, rivals in zip(as_pair.tolist(), among_rivals.tolist(), strict=True)
@@ -79,17 +89,23 @@ def _likeness(query: Vectors, nearest: Nearest, trust: float) -> Vectors:
         return np.asarray(best + trust * MEAN_SHARE * (mean - best))
 
     plain = blend(rows := np.concatenate([query[None], nearest.vectors, nearest.means]))
-    top = slice(RIVALS + 1)
-    # Some have enrolled a coat, say, and some have not. What sets the best samples apart from
-    # their owners' means is then the coat, so that direction is taken out.
-    offsets = nearest.vectors[top] - nearest.means[top]
-    tagged = len(set(nearest.covariates[top].tolist())) > 1
-    share = 1 if tagged else min(_agreement(offsets, query) / COMMON_AGREEMENT, 1)
-    if share <= 0:
+    coat, share = _coat(query, nearest)
+    if not share:
         return plain
-    coat = unit(offsets.sum(0))
     without = blend(rows - np.outer(trust * share * (rows @ coat), coat))
-    return np.asarray(without + (plain - without)[top].mean())  # at the calibrated level
+    return np.asarray(without + (plain - without)[TOP].mean())  # at the calibrated level
+
+
+def _coat(query: Vectors, nearest: Nearest) -> tuple[Vectors, float]:
+    """A direction that says nothing of who this is, and how much of it to take out.
+
+    Some have enrolled a coat, say, and some have not. What sets the best samples apart from their
+    owners' means is then the coat. Their tags show that, or else that the offsets agree.
+    """
+    offsets = nearest.vectors[TOP] - nearest.means[TOP]
+    tagged = len(set(nearest.covariates[TOP].tolist())) > 1
+    share = 1 if tagged else _agreement(offsets, query) / COMMON_AGREEMENT
+    return unit(offsets.sum(0)), min(max(share, 0), 1)
 
 
 def _agreement(offsets: Vectors, query: Vectors) -> float:
