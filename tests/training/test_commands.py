@@ -8,7 +8,9 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from scipy.io import savemat
+from torch.nn import functional as F
 
 from mien.core.observation import Crop
 from mien.demo.drawing import portrait_with_labels
@@ -17,11 +19,13 @@ from mien.evaluation.inputs import CropReader
 from mien.models.bundle import SHIPPED, TRAINABLE, Bundle
 from mien_training.checkpoints import CHECKPOINT, load_section
 from mien_training.data import sources
+from mien_training.data.gait_augmentation import through_poor_camera
 from mien_training.export.reference import TorchEmbedder
 from mien_training.fine_tuning import fine_tuning_fields
+from mien_training.networks.gait import SnippetSet
 from mien_training.recipe import build_recipe, load_recipe
 from mien_training.run import Run
-from tests.support.covariates import plain_walk
+from tests.support.covariates import aligned, plain_walk
 from tests.support.files import npy, photo, picture, walk, write_tree
 from tests.support.server import free_port, mien
 
@@ -128,6 +132,31 @@ def test_a_whitened_gait_export_ranks_as_its_run_does(tmp_path):
     exported, in_torch = (ranking(data, "--model", model)["mean_ap"] for model in (bundle, run))
     assert exported == pytest.approx(in_torch, abs=0.5)
     assert Bundle.load(bundle).manifest.dimensions == 512
+
+
+def test_a_restorer_learns_to_mend_and_leaves_its_network_alone(tmp_path):
+    files = {f"p{p}/{n}.npy": plain_walk(p, n) for p in range(6) for n in range(4)}
+    data = write_tree(tmp_path / "walks", files)
+    plain, mended, tuned = (tmp_path / name for name in ("plain", "mended", "tuned"))
+    small = [*SMALL, "width=4", "set_size=2", "early_set_size=2"]
+    mien("train", "gait", data, "--out", plain, *overriding(*small))
+    second_stage = overriding(*small, "restorer=train", "epochs=60")
+    mien("train", "gait", data, "--from", plain, "--out", mended, *second_stage)
+    mien("train", "--from", mended, data, "--out", tuned, *overriding("epochs=2"))
+    first, second, third = (
+        load_section(run / CHECKPOINT, "model.network") for run in (plain, mended, tuned)
+    )
+    assert all(torch.equal(first[name], second[name]) for name in first)
+    kept = {name for name in second if torch.equal(second[name], third[name])}
+    assert kept == second.keys() - first.keys()
+
+    (network := SnippetSet(4, restorer=True).eval()).load_state_dict(second)
+    clean = aligned(20, 0)[:27]
+    wanted, rough = (
+        torch.tensor(frames).view(9, 3, 64, 44) / 255
+        for frames in (clean, through_poor_camera(1, clean))
+    )
+    assert F.mse_loss(network.restorer(rough), wanted) < 0.8 * F.mse_loss(rough, wanted)
 
 
 def test_gaitset_trains_on_two_processes_and_exports(tmp_path):

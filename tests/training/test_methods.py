@@ -14,12 +14,10 @@ from torch.nn import functional as F
 
 from mien.core.errors import BadInput
 from mien.embedding.windows import windows
-from mien.models.bundle import SHIPPED
 from mien_training import losses
 from mien_training.data.people import PersonSampler
 from mien_training.engine import fit
 from mien_training.export.convert import ExportMismatch, check, to_onnx
-from mien_training.export.reference import blend
 from mien_training.incremental.learner import CrossDistillation
 from mien_training.incremental.memory import herding, trimmed
 from mien_training.muon import orthogonalised
@@ -28,8 +26,6 @@ from mien_training.networks.gca import gca
 from mien_training.networks.reid import ReidNetwork
 from mien_training.optimisers import Stepper
 from mien_training.recipe import RECIPES, Loss, Optimiser, load_recipe
-from mien_training.weights import trainable_weights
-from tests.support.covariates import aligned
 
 PEOPLE = torch.tensor([0, 0, 0, 1, 1, 2, 2])
 
@@ -82,6 +78,12 @@ def test_an_override_needs_no_quotes_and_a_mistyped_key_is_named():
     ):
         with pytest.raises(BadInput, match=re.escape(message)):
             load_recipe("same", [line])
+
+
+def test_a_recipe_that_is_no_text_is_named(tmp_path):
+    (file := tmp_path / "gait").write_bytes(b"\x80\x04")
+    with pytest.raises(BadInput, match="is not TOML"):
+        load_recipe(str(file))
 
 
 def test_stripes_need_not_divide_the_height_but_must_fit():
@@ -229,23 +231,3 @@ def test_muon_keeps_a_gradients_directions_and_evens_out_their_sizes(shape):
     sizes = rotated.diagonal()
     assert torch.allclose(rotated, sizes.diag(), atol=0.01)
     assert 0.6 < sizes.min() <= sizes.max() < 1.3
-
-
-def test_a_rough_twin_is_drawn_to_its_clean_walk_and_not_the_reverse():
-    settings = Loss(identity_weight=0, triplet_weight=0, twin_weight=1)
-    classifier = losses.PartClassifier(1, 2, 2, 0)
-    objective = losses.TwinObjective(nn.Identity(), classifier, losses.batch_hard_triplet, settings)
-    features = torch.tensor([[[1.0, 0]], [[0, 1]], [[1, 1]]], requires_grad=True)
-    (loss := objective(1, features, torch.tensor([0, 1, 1]), torch.tensor([1]))).backward()
-    assert loss.item() == pytest.approx(1 - 0.5**0.5)
-    assert features.grad.abs().sum((1, 2)).bool().tolist() == [False, False, True]
-
-
-def test_a_blend_lies_between_the_start_and_the_tuned_weights():
-    recipe = load_recipe("gait", [f"start_from={SHIPPED / 'gait'}", "start_share=0.25"])
-    network, start = SnippetSet(recipe.width).eval(), trainable_weights(recipe.start_from)
-    tuned = network.matrices.weight.detach().clone()
-    blend(network, recipe.model_copy(update={"set_size": 1}), [aligned(1, 0), aligned(2, 0)])
-    expected = 0.75 * tuned + 0.25 * start["network.matrices.weight"].float()
-    assert torch.allclose(network.matrices.weight, expected, atol=1e-6)
-    assert (network.training, int(network.neck.num_batches_tracked)) == (False, 20)

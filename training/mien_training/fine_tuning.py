@@ -30,7 +30,8 @@ def fine_tuning_fields(model: Path) -> dict[str, Any]:
     fields |= {"epochs": EPOCHS, "start_from": model, "trained_on": "", "terms": ""}
     fields["optimiser"]["rate"] *= RATE_SHARE
     fields |= {key: min(fields[key], most) for key, most in LIMITS.items() if key in fields}
-    fields.pop("start_share", None)
+    if fields.get("restorer") == "train":
+        fields["restorer"] = "keep"
     if fields["kind"] == "image":
         fields["early_sizes"] = ()
         if fields.get("embedding"):

@@ -78,17 +78,6 @@ class TwoStageObjective(nn.Module):
         return loss.identity_weight * l_id + loss.triplet_weight * l_tri
 
 
-class TwinObjective(TwoStageObjective):
-    """A batch ends with rough twins, each of which should give its clean walk's features."""
-
-    def forward(self, progress: float, inputs: Tensor, people: Tensor, *twinned: Tensor) -> Tensor:
-        features, (clean,) = self.network(inputs).float(), twinned
-        rough = features[len(features) - len(clean) :]
-        distance = 1 - F.cosine_similarity(rough, features[clean].detach(), dim=2)
-        l_twin = distance.mean(1).sum() / max(len(clean), 1)
-        return self.of_features(progress, features, people) + self.settings.twin_weight * l_twin
-
-
 def distillation(logits: Tensor, previous_logits: Tensor, temperature: float = 2) -> Tensor:
     """Hinton's loss for each sample: the cross-entropy of both models' softened outputs."""
     soft_targets = (previous_logits / temperature).softmax(1)

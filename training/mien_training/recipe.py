@@ -51,7 +51,6 @@ class Loss(Section):
     cosine_margin: float = 0
     teacher_weight: float = 40  # of the cosine distance from the teacher's vector
     ranking_weight: float = 0  # of ranking other crops as the teacher does
-    twin_weight: float = 0  # of a rough walk's cosine distance from its clean twin
 
 
 class BaseRecipe(Section):
@@ -138,8 +137,14 @@ class GaitRecipe(IdentityRecipe):
     outfit: Share = 0  # chance of a drawn coat or bag
     degrade: Share = 0  # chance of each flaw of another camera or segmenter
     mirror: Share = 0
-    start_share: Share = 0  # of `start_from`'s weights in the export, which keeps what they knew
-    twins: Share = 0  # of a batch, shown again as a poor segmenter would cut it
+    # Mends rough silhouettes for the network. "train" trains it alone, and "keep" all but it.
+    restorer: Literal["none", "train", "keep"] = "none"
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.restorer != "none" and self.network == "gaitset":
+            raise ValueError("only the snippetset network has a restorer")
+        return self
 
 
 class ParserRecipe(BaseRecipe):
@@ -179,7 +184,7 @@ def recipe_fields(name: str) -> dict[str, Any]:
         raise BadInput(f"There is no recipe {name!r}. Give a TOML file or one of: {names}.")
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"{path} is not TOML: {error}") from error
 
 

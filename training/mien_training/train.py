@@ -11,7 +11,7 @@ from mien.core.limits import Limits
 from mien.core.pixels import Pixels
 from mien.evaluation.inputs import in_parallel, read_walks
 from mien.vision.intake import Intake
-from mien_training import losses
+from mien_training import losses, restoration
 from mien_training.data import sources
 from mien_training.data.backgrounds import Backgrounds
 from mien_training.data.crops import Crops
@@ -24,7 +24,7 @@ from mien_training.detector.scenes import Scenes
 from mien_training.distillation import TaughtObjective, class_centres, teacher_vectors
 from mien_training.engine import Draw, fit, processes
 from mien_training.networks.detector import DetectorNetwork
-from mien_training.networks.gait import gait_network
+from mien_training.networks.gait import SnippetSet, gait_network
 from mien_training.networks.parser import ParserNetwork
 from mien_training.networks.reid import image_network
 from mien_training.parser.ccp import read_ccp
@@ -74,18 +74,23 @@ def _train_image(run: Run, recipe: ImageRecipe) -> None:
 
 
 def _train_gait(run: Run, recipe: GaitRecipe) -> None:
+    if recipe.restorer != "none" and not recipe.start_from:
+        raise BadInput("A restorer is trained for a gait model. Give that model with --from.")
     recordings = sources.recordings(run, recipe.validation_people).train
     run.begin()
     read = list(read_walks(recordings, Intake(Limits())))
     torch.manual_seed(recipe.seed)
-    network = gait_network(recipe)
-    batches = GaitBatches(
-        [r for r, _ in read], [w.silhouettes for _, w in read], network.span, recipe
-    )
+    network, walks = gait_network(recipe), [walk.silhouettes for _, walk in read]
+    if recipe.restorer == "train":
+        assert isinstance(network, SnippetSet)
+        twins = restoration.TwinBatches(walks, recipe)
+        _fit(run, restoration.RestorerObjective(network), twins, len(walks) / restoration.BATCH)
+        return
+    batches = GaitBatches([r for r, _ in read], walks, network.span, recipe)
     classifier = losses.PartClassifier(
         network.parts, network.channels, len(batches.sampler), recipe.loss.cosine_scale
     )
-    objective = losses.TwinObjective(network, classifier, losses.batch_all_triplet, recipe.loss)
+    objective = losses.TwoStageObjective(network, classifier, losses.batch_all_triplet, recipe.loss)
     _fit(run, objective, batches, len(read) / (recipe.people_per_batch * recipe.samples_per_person))
 
 

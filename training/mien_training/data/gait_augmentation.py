@@ -3,6 +3,8 @@
 Frames stand side by side in a strip, [64, frames, 64], so that one OpenCV call treats them all.
 """
 
+from collections.abc import Callable, Mapping
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +22,10 @@ def to_strip(frames: Pixels) -> Pixels:
     strip = np.zeros((HEIGHT, len(frames), CELL), np.uint8)
     strip[:, :, MARGIN:-MARGIN] = frames.transpose(1, 0, 2)
     return strip
+
+
+def from_strip(strip: Pixels) -> Pixels:
+    return np.ascontiguousarray(strip[:, :, MARGIN:-MARGIN].swapaxes(0, 1))
 
 
 def _flat(strip: Pixels) -> Pixels:
@@ -86,23 +92,22 @@ def blotches(random: Generator, strip: Pixels) -> None:
     flat *= cv2.resize(coarse, flat.shape[::-1]) > random.uniform(15, 60)
 
 
-def lost_end(random: Generator, strip: Pixels) -> None:
-    """Without the hair or the shoes, and aligned again."""
-    top, bottom = random.integers(0, (3, 5))
-    flat = _flat(strip)
-    flat[:] = cv2.resize(flat[top : HEIGHT - bottom], flat.shape[::-1])
-
-
-FLAWS = (thicken_or_thin, holes, shadow, ragged_edges)
+Flaw = Callable[[Generator, Pixels], None]
+FLAWS: tuple[Flaw, ...] = (thicken_or_thin, holes, shadow, ragged_edges)
 # Of each flaw in a rough twin.
-ROUGH_CHANCES = {
-    lost_end: 0.2,
+ROUGH_CHANCES: dict[Flaw, float] = {
     shadow: 0.15,
     thicken_or_thin: 0.8,
     ragged_edges: 0.5,
     holes: 0.15,
     blotches: 0.4,
 }
+
+
+def spoil(random: Generator, strip: Pixels, chances: Mapping[Flaw, float]) -> None:
+    for flaw, chance in chances.items():
+        if random.random() < chance:
+            flaw(random, strip)
 
 
 def viewed(random: Generator, strip: Pixels, mirror: bool, moved: bool) -> Pixels:
@@ -129,4 +134,4 @@ def through_poor_camera(seed: int, frames: Pixels) -> Pixels:
     strip = to_strip(frames)
     for number, flaw in enumerate(FLAWS):
         flaw(np.random.default_rng([seed, number]), strip)
-    return np.ascontiguousarray(strip[:, :, MARGIN:-MARGIN].transpose(1, 0, 2))
+    return from_strip(strip)

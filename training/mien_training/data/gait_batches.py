@@ -13,7 +13,7 @@ from mien_training.data.people import PersonSampler
 from mien_training.recipe import GaitRecipe
 
 
-def _dressed_strip(random: Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
+def dressed_strip(random: Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
     """Elements spread over one window of the walk, perhaps with a drawn coat or bag."""
     length = min(len(walk), WINDOW)
     places = (np.arange(recipe.set_size) + random.random(recipe.set_size)) / recipe.set_size
@@ -28,20 +28,16 @@ def _dressed_strip(random: Generator, walk: Pixels, span: int, recipe: GaitRecip
     return strip
 
 
-def _filmed(random: Generator, strip: Pixels, span: int, recipe: GaitRecipe, rough: bool) -> Pixels:
+def snippets(frames: Pixels, span: int) -> Pixels:
     """[elements, 64, 44, span]."""
-    strip = strip.copy()
-    chances = augment.ROUGH_CHANCES if rough else dict.fromkeys(augment.FLAWS, recipe.degrade)
-    for flaw, chance in chances.items():
-        if random.random() < chance:
-            flaw(random, strip)
-    mirror, moved = random.random(2) < (recipe.mirror, 0.5 if rough else 2 * recipe.degrade)
-    frames = augment.viewed(random, strip, mirror, moved)
     return frames.reshape(-1, span, *frames.shape[1:]).transpose(0, 2, 3, 1)
 
 
 def draw_set(random: Generator, walk: Pixels, span: int, recipe: GaitRecipe) -> Pixels:
-    return _filmed(random, _dressed_strip(random, walk, span, recipe), span, recipe, rough=False)
+    strip = dressed_strip(random, walk, span, recipe)
+    augment.spoil(random, strip, dict.fromkeys(augment.FLAWS, recipe.degrade))
+    mirror, moved = random.random(2) < (recipe.mirror, 2 * recipe.degrade)
+    return snippets(augment.viewed(random, strip, mirror, moved), span)
 
 
 class GaitBatches:
@@ -62,9 +58,5 @@ class GaitBatches:
         if progress < recipe.early_share:
             recipe = recipe.model_copy(update={"set_size": recipe.early_set_size})
         drawn = list(self.sampler.draw(random, recipe.people_per_batch, recipe.samples_per_person))
-        strips = [_dressed_strip(random, self.walks[n], self.span, recipe) for _, n in drawn]
-        twinned = random.permutation(len(drawn))[: round(recipe.twins * len(drawn))]
-        sets = [_filmed(random, strip, self.span, recipe, rough=False) for strip in strips]
-        sets += [_filmed(random, strips[n], self.span, recipe, rough=True) for n in twinned]
-        people = np.array([person for person, _ in drawn])
-        return [np.stack(sets), np.append(people, people[twinned]), twinned]
+        sets = [draw_set(random, self.walks[n], self.span, recipe) for _, n in drawn]
+        return [np.stack(sets), np.array([person for person, _ in drawn])]

@@ -6,9 +6,7 @@ from itertools import chain, islice
 import numpy as np
 import torch
 from torch import nn
-from torch.optim.swa_utils import update_bn
 
-from mien.core.errors import BadInput
 from mien.core.limits import Limits
 from mien.core.pixels import Pixels
 from mien.core.vectors import Vectors, unit
@@ -22,21 +20,18 @@ from mien_training.checkpoints import load_section
 from mien_training.data import sources
 from mien_training.data.crops import Crops
 from mien_training.data.gait_augmentation import through_poor_camera
-from mien_training.data.gait_batches import draw_set
 from mien_training.data.people import subset
 from mien_training.engine import device, low_precision, place
 from mien_training.export.graphs import GaitGraph, ImageGraph
-from mien_training.networks.gait import SetNetwork, gait_network
+from mien_training.networks.gait import gait_network
 from mien_training.networks.heading import learn_heading
 from mien_training.networks.reid import image_network
 from mien_training.recipe import GaitRecipe, ImageRecipe
 from mien_training.run import Run
-from mien_training.weights import trainable_weights
 
 PROJECTION_SAMPLES, SAMPLES_PER_PERSON = 3000, 6
 # Flaws slow training down, so it sees few. The projection learns to play them down more cheaply.
 FLAWED_EVERY = 12
-NORM_BATCHES, NORM_SETS = 20, 48
 
 
 def restore_network(network: nn.Module, run: Run) -> None:
@@ -69,24 +64,9 @@ def fitting_walks(run: Run, recipe: GaitRecipe) -> list[tuple[str, Pixels]]:
     ]
 
 
-def blend(network: SetNetwork, recipe: GaitRecipe, walks: Sequence[Pixels]) -> None:
-    """Averages its weights with those that it started from, and measures batch norm again."""
-    if not recipe.start_from:
-        raise BadInput("start_share needs a run that was started --from a model.")
-    start, random = trainable_weights(recipe.start_from), np.random.default_rng(0)
-    for name, weight in network.state_dict().items():
-        if weight.is_floating_point():
-            weight.lerp_(start[f"network.{name}"].float(), recipe.start_share)
-    chosen = (random.integers(len(walks), size=NORM_SETS) for _ in range(NORM_BATCHES))
-    sets = ([draw_set(random, walks[n], network.span, recipe) for n in batch] for batch in chosen)
-    update_bn((torch.tensor(np.stack(batch)) for batch in sets), network)
-
-
 def gait_graph(run: Run, recipe: GaitRecipe) -> GaitGraph:
     restore_network(network := gait_network(recipe), run)
     people, walks = zip(*fitting_walks(run, recipe), strict=True)
-    if recipe.start_share:
-        blend(network, recipe, walks)
     turn = None if recipe.mirror else learn_heading(walks)
     place(plain := GaitGraph(network, turn=turn))
     if recipe.projection_shrinkage is None:

@@ -1,10 +1,13 @@
 """Set networks for gait. Each is split at the set pooling, so that windows can share frames."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mien_training.networks.layers import conv_bn_relu
+from mien_training.networks.restorer import Restorer
 from mien_training.recipe import GaitRecipe
 
 
@@ -24,8 +27,14 @@ class SetNetwork(nn.Module):
 
     def forward(self, sets: Tensor) -> Tensor:
         """`sets` is [sets, elements, 64, 44, span] bytes."""
-        maps = self.element_maps(sets.flatten(0, 1).permute(0, 3, 1, 2) / 255)
-        return self.head([_set_max(x, len(sets)) for x in maps])
+        return self.of_maps(self.element_maps(self.elements(sets)), len(sets))
+
+    @staticmethod
+    def elements(sets: Tensor) -> Tensor:
+        return sets.flatten(0, 1).permute(0, 3, 1, 2) / 255
+
+    def of_maps(self, maps: list[Tensor], sets: int) -> Tensor:
+        return self.head([_set_max(x, sets) for x in maps])
 
     def over_windows(self, frames: Tensor, windows: Tensor) -> Tensor:
         """Each element's maps are computed once, and shared by the windows that hold it."""
@@ -104,8 +113,9 @@ class SnippetSet(SetNetwork):
     span, step = 3, 2
     parts, channels = 32, 32
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, restorer: bool = False) -> None:
         super().__init__()
+        self.restorer = Restorer(self.span).requires_grad_(False) if restorer else None
         self.snippet = nn.Sequential(
             conv_bn_relu(self.span, width, 5, 2),  # 32x22
             conv_bn_relu(width, width * 3 // 2, 3, (1, 2)),  # 32x11
@@ -116,8 +126,15 @@ class SnippetSet(SetNetwork):
         self.matrices = StripMatrices(self.parts, 8 * width, self.channels)
         self.neck = nn.BatchNorm1d(self.parts * self.channels, affine=False)
 
+    def train(self, mode: bool = True) -> Self:
+        """The restorer learns in a stage of its own."""
+        super().train(mode)
+        if self.restorer:
+            self.restorer.eval()
+        return self
+
     def element_maps(self, elements: Tensor) -> list[Tensor]:
-        return [self.snippet(elements)]
+        return [self.snippet(self.restorer(elements) if self.restorer else elements)]
 
     def head(self, pooled: list[Tensor]) -> Tensor:
         x = self.widen(pooled[0])
@@ -126,4 +143,6 @@ class SnippetSet(SetNetwork):
 
 
 def gait_network(recipe: GaitRecipe) -> SetNetwork:
-    return GaitSet() if recipe.network == "gaitset" else SnippetSet(recipe.width)
+    if recipe.network == "gaitset":
+        return GaitSet()
+    return SnippetSet(recipe.width, restorer=recipe.restorer != "none")
