@@ -25,6 +25,7 @@ from mien_training.fine_tuning import fine_tuning_fields
 from mien_training.networks.gait import SnippetSet
 from mien_training.recipe import build_recipe, load_recipe
 from mien_training.run import Run
+from mien_training.weights import trainable_weights
 from tests.support.covariates import aligned, plain_walk
 from tests.support.files import npy, photo, picture, walk, write_tree
 from tests.support.server import free_port, mien
@@ -150,6 +151,8 @@ def test_a_restorer_learns_to_mend_and_leaves_its_network_alone(tmp_path):
     kept = {name for name in second if torch.equal(second[name], third[name])}
     assert kept == second.keys() - first.keys()
 
+    mien("export", mended, "--out", tmp_path / "bundle", "--float32")
+    assert "network.restorer.up.weight" in trainable_weights(tmp_path / "bundle")
     (network := SnippetSet(4, restorer=True).eval()).load_state_dict(second)
     clean = aligned(20, 0)[:27]
     wanted, rough = (

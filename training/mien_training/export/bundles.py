@@ -141,10 +141,13 @@ def _export_gait(run: Run, recipe: GaitRecipe, int8: bool) -> Bundle:
         list(read_walks(subset(r, CALIBRATION_WALKS), intake))
         for r in (split.validation, split.train)
     )
-    bundle = gait_bundle(
-        gait_graph(run, recipe), recipe, [walk.silhouettes for _, walk in known], int8
-    )
-    bundle.manifest.calibration = gait_calibration(_embedder(bundle), strangers, known)
+    walks = [walk.silhouettes for _, walk in known]
+    bundle, unmended = gait_bundle(gait_graph(run, recipe), recipe, walks, int8), None
+    if recipe.restorer != "none":
+        unmended = _embedder(
+            gait_bundle(gait_graph(run, recipe, mended=False), recipe, walks, int8)
+        )
+    bundle.manifest.calibration = gait_calibration(_embedder(bundle), strangers, known, unmended)
     return bundle
 
 

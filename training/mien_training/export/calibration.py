@@ -54,10 +54,16 @@ def picture_calibration(embed: Embedder, sets: Sequence[Pictures]) -> Calibratio
     return _with_shift(np.concatenate(own), [*own, np.concatenate(poor)], PICTURES_AT)
 
 
-def gait_calibration(embed: Embedder, strangers: Walks, known: Walks) -> Calibration:
-    """Gait sets can spare few people, so those held back also meet the trained ones."""
+def gait_calibration(
+    embed: Embedder, strangers: Walks, known: Walks, unmended: Embedder | None = None
+) -> Calibration:
+    """Gait sets can spare few people, so those held back also meet the trained ones.
 
-    def scores(count: int | None, camera: Callable[[Walk], Walk]) -> Vectors:
+    `unmended` is the model without its restorer. That has learnt the flaws of these poor cameras,
+    and would hide what the flaws of a real one do.
+    """
+
+    def scores(embed: Embedder, count: int | None, camera: Callable[[Walk], Walk]) -> Vectors:
         walks, first = [*strangers[:count], *known[:count]], len(strangers[:count])
         vectors = np.stack([embed.embed_walk(camera(walk)) for _, walk in walks])
         people = np.array([recording.person for recording, _ in walks])
@@ -66,5 +72,5 @@ def gait_calibration(embed: Embedder, strangers: Walks, known: Walks) -> Calibra
     def poor(seed: int) -> Callable[[Walk], Walk]:
         return lambda walk: Walk(through_poor_camera(seed, walk.silhouettes))
 
-    others = (scores(POOR_SAMPLES, poor(seed)) for seed in range(1, 1 + POOR_CAMERAS))
-    return _with_shift(scores(None, lambda walk: walk), others, WALKS_AT)
+    others = (scores(unmended or embed, POOR_SAMPLES, poor(n + 1)) for n in range(POOR_CAMERAS))
+    return _with_shift(scores(embed, None, lambda walk: walk), others, WALKS_AT)

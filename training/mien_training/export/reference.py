@@ -23,7 +23,7 @@ from mien_training.data.gait_augmentation import through_poor_camera
 from mien_training.data.people import subset
 from mien_training.engine import device, low_precision, place
 from mien_training.export.graphs import GaitGraph, ImageGraph
-from mien_training.networks.gait import gait_network
+from mien_training.networks.gait import SnippetSet, gait_network
 from mien_training.networks.heading import learn_heading
 from mien_training.networks.reid import image_network
 from mien_training.recipe import GaitRecipe, ImageRecipe
@@ -64,8 +64,10 @@ def fitting_walks(run: Run, recipe: GaitRecipe) -> list[tuple[str, Pixels]]:
     ]
 
 
-def gait_graph(run: Run, recipe: GaitRecipe) -> GaitGraph:
+def gait_graph(run: Run, recipe: GaitRecipe, mended: bool = True) -> GaitGraph:
     restore_network(network := gait_network(recipe), run)
+    if isinstance(network, SnippetSet) and not mended:
+        network.restorer = None
     people, walks = zip(*fitting_walks(run, recipe), strict=True)
     turn = None if recipe.mirror else learn_heading(walks)
     place(plain := GaitGraph(network, turn=turn))
