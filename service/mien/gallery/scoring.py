@@ -22,7 +22,8 @@ TOP = slice(RIVALS + 1)
 TRUSTED_RIVALS = 1  # so many weigh as much as the bundle's allowance for a poor camera
 MEAN_SHARE = 1 / 3  # of a likeness; the rest is the best sample's
 LOOKALIKES = 5  # they are so many times more common than a normal tail says
-COMMON_AGREEMENT = 0.05  # of ten people's offsets; without a common cause it is seldom above 0.03
+# Of ten people's offsets: where a common cause starts to show, and where it is plain.
+COMMON_AGREEMENT = 0.05, 0.15
 NO_OFFSET = 1e-6  # a person's only sample is their mean, but for rounding
 HIGHEST_Z = 35  # a float holds no smaller chance
 ALIKE = 1 - 1e-6  # the cosine of two copies, at float32's precision
@@ -49,10 +50,11 @@ class Scorer:
         """The nearest people. If a coat drew them, also those who are nearest without it."""
         if (nearest := search(query)).among <= len(nearest.people):
             return nearest
-        coat, share = _coat(query, nearest)
-        return (
-            nearest.joined(search(unit(query - coat * (query @ coat)))) if share == 1 else nearest
-        )
+        offsets = _offsets(nearest)
+        if _agreement(offsets, query) < COMMON_AGREEMENT[1]:
+            return nearest
+        coat = unit(offsets.sum(0))
+        return nearest.joined(search(unit(query - coat * (query @ coat))))
 
     def p_values(
         self, query: Vectors, nearest: Nearest, companions: Sequence[Vectors]
@@ -102,10 +104,13 @@ def _coat(query: Vectors, nearest: Nearest) -> tuple[Vectors, float]:
     Some have enrolled a coat, say, and some have not. What sets the best samples apart from their
     owners' means is then the coat. Their tags show that, or else that the offsets agree.
     """
-    offsets = nearest.vectors[TOP] - nearest.means[TOP]
-    tagged = len(set(nearest.covariates[TOP].tolist())) > 1
-    share = 1 if tagged else _agreement(offsets, query) / COMMON_AGREEMENT
-    return unit(offsets.sum(0)), min(max(share, 0), 1)
+    offsets, tagged = _offsets(nearest), len(set(nearest.covariates[TOP].tolist())) > 1
+    share = 1 if tagged else np.interp(_agreement(offsets, query), COMMON_AGREEMENT, (0, 1))
+    return unit(offsets.sum(0)), float(share)
+
+
+def _offsets(nearest: Nearest) -> Vectors:
+    return nearest.vectors[TOP] - nearest.means[TOP]
 
 
 def _agreement(offsets: Vectors, query: Vectors) -> float:
