@@ -36,7 +36,7 @@ class TwinBatches:
         return [np.stack(side) for side in zip(*twins, strict=True)]
 
     def _twins(self, random: Generator) -> list[Pixels]:
-        walk, span = self.walks[random.integers(len(self.walks))], SnippetSet.span
+        walk, span = self.walks[int(random.integers(len(self.walks)))], SnippetSet.span
         clean = dressed_strip(random, walk, span, self.recipe)
         rough = clean.copy()
         if random.random() >= LEFT_CLEAN:

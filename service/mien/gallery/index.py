@@ -34,10 +34,11 @@ class Nearest(NamedTuple):
     def joined(self, more: Nearest) -> Nearest:
         """With rows for those whom only `more` has."""
         new = ~np.isin(more.people, self.people)
-        columns = zip(self[:-1], more[:-1], strict=True)
-        return self._make(
-            [*(np.concatenate([own, other[new]]) for own, other in columns), self.among]
-        )
+        columns: list[Any] = [
+            np.concatenate([getattr(self, name), getattr(more, name)[new]])
+            for name in self._fields[:-1]
+        ]
+        return Nearest._make([*columns, self.among])
 
 
 class VectorIndex:
