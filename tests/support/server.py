@@ -92,7 +92,9 @@ class Server:
         """Holds SQLite's write locks, so that no process is frozen while it has one."""
         with ExitStack() as stack:
             for name in ("queue.db", "mien.db"):
-                database = stack.enter_context(closing(sqlite3.connect(self.data / name, 60)))
+                database = stack.enter_context(
+                    closing(sqlite3.connect(self.data / name, timeout=60))
+                )
                 stack.enter_context(database).execute("BEGIN IMMEDIATE")
             yield database
 
